@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.22)
+project(Cairn VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Keyed state for stream processors, in Apache Flink's formats")
+
+option(CAIRN_BUILD_TOOLS "Build the programs" ${PROJECT_IS_TOP_LEVEL})
+option(CAIRN_BUILD_TESTS "Build the tests, which need the programs" ${CAIRN_BUILD_TOOLS})
+option(CAIRN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(CAIRN_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_CXX_EXTENSIONS OFF)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
+if(CAIRN_SANITIZE)
+  add_compile_options(-fsanitize=${CAIRN_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${CAIRN_SANITIZE})
+endif()
+
+# The settings of all code that is Cairn's own. None reaches a user's targets.
+function(cairn_own_code target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                         $<$<BOOL:${CAIRN_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
+pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(Snappy REQUIRED IMPORTED_TARGET snappy)
+pkg_check_modules(MurmurHash REQUIRED IMPORTED_TARGET libmurmurhash)
+pkg_check_modules(IsaL REQUIRED IMPORTED_TARGET libisal)
+
+add_subdirectory(proto)
+add_subdirectory(formats)
+add_subdirectory(engine)
+
+if(CAIRN_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(CAIRN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

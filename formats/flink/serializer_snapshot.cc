@@ -1,0 +1,134 @@
+#include "formats/flink/serializer_snapshot.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "cairn/bytes.h"
+#include "formats/flink/java_io.h"
+
+namespace cairn::detail::flink {
+namespace {
+
+constexpr std::string_view kPackage = "org.apache.flink.";
+constexpr std::int32_t kSnapshotVersion = 3;
+constexpr std::int32_t kCompositeMagic = 0x000DE704;
+constexpr std::int32_t kNestedMagic = 0x001457FD;
+constexpr std::int32_t kNestedVersion = 1;
+
+using Children = std::vector<std::string>;
+
+std::string simple(std::string_view class_name) {
+  ByteWriter out;
+  write_utf(fmt::format("{}{}", kPackage, class_name), out);
+  out.write(kSnapshotVersion);
+  return std::string(out.view());
+}
+
+std::string basic(std::string_view java_type) {
+  return simple(
+      fmt::format("api.common.typeutils.base.{0}Serializer${0}SerializerSnapshot", java_type));
+}
+
+std::string composite(std::string_view class_name, std::int32_t outer_version,
+                      const Children& children, std::string_view outer = {}) {
+  ByteWriter out;
+  out.write_bytes(simple(class_name));
+  out.write(kCompositeMagic);
+  out.write(outer_version);
+  out.write_bytes(outer);
+  out.write(kNestedMagic);
+  out.write(kNestedVersion);
+  out.write_count(children.size());
+  for (const std::string& child : children) {
+    out.write_bytes(child);
+  }
+  return std::string(out.view());
+}
+
+std::string list_of(const Children& element) {
+  return composite("api.common.typeutils.base.ListSerializerSnapshot", 1, element);
+}
+
+std::string map_of(const Children& key_and_value) {
+  return composite("api.common.typeutils.base.MapSerializerSnapshot", 1, key_and_value);
+}
+
+}  // namespace
+
+std::string serializer_snapshot(const Type& type) {
+  Children children;
+  children.reserve(type.children.size());
+  for (const Type& child : type.children) {
+    children.push_back(serializer_snapshot(child));
+  }
+  ByteWriter outer;
+  switch (type.kind) {
+    case TypeKind::none:
+      return simple("runtime.state.VoidNamespaceSerializer$VoidNamespaceSerializerSnapshot");
+    case TypeKind::boolean:
+      return basic("Boolean");
+    case TypeKind::int8:
+    case TypeKind::uint8:
+      return basic("Byte");
+    case TypeKind::int16:
+    case TypeKind::uint16:
+      return basic("Short");
+    case TypeKind::int32:
+    case TypeKind::uint32:
+      return basic("Int");
+    case TypeKind::int64:
+    case TypeKind::uint64:
+      return basic("Long");
+    case TypeKind::float32:
+      return basic("Float");
+    case TypeKind::float64:
+      return basic("Double");
+    case TypeKind::string:
+      return basic("String");
+    case TypeKind::bytes:
+    case TypeKind::protobuf:
+    case TypeKind::custom:
+      return simple(
+          "api.common.typeutils.base.array.BytePrimitiveArraySerializer$"
+          "BytePrimitiveArraySerializerSnapshot");
+    case TypeKind::time_window:
+      return simple(
+          "streaming.api.windowing.windows.TimeWindow$Serializer$TimeWindowSerializerSnapshot");
+    case TypeKind::optional:
+      outer.write(std::int32_t{0});  // no padding
+      return composite("api.java.typeutils.runtime.NullableSerializer$NullableSerializerSnapshot",
+                       2, children, outer.view());
+    case TypeKind::tuple:
+    case TypeKind::structure:
+      write_utf(fmt::format("{}api.java.tuple.Tuple{}", kPackage, children.size()), outer);
+      return composite("api.java.typeutils.runtime.TupleSerializerSnapshot", 2, children,
+                       outer.view());
+    case TypeKind::list:
+      return list_of(children);
+    case TypeKind::map:
+      return map_of(children);
+    case TypeKind::timer:
+      return composite("streaming.api.operators.TimerSerializerSnapshot", 2, children);
+    case TypeKind::opaque:
+      break;
+  }
+  return type.description;
+}
+
+std::string value_serializer_snapshot(const StateInfo& state) {
+  std::string value = serializer_snapshot(state.value_type);
+  if (state.ttl) {
+    value = composite("runtime.state.ttl.TtlStateFactory$TtlSerializerSnapshot", 2,
+                      {basic("Long"), value});
+  }
+  if (state.kind == StateKind::list) {
+    return list_of({value});
+  }
+  if (state.kind == StateKind::map) {
+    return map_of({serializer_snapshot(state.map_key_type), value});
+  }
+  return value;
+}
+
+}  // namespace cairn::detail::flink

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cairn/state_info.h"
+#include "formats/flink/metadata.h"
+#include "formats/manifest.h"
+
+namespace cairn::detail::flink {
+
+/// The most keyed states, and the most operator states, that one operator may have.
+inline constexpr std::size_t kMaxStates = 32767;
+
+/// What opens a canonical stream. A state's id in the stream is its position in `states`.
+std::string keyed_header(const Type& key_type, std::span<const StateInfo> states, bool compressed);
+
+struct OperatorStateStream {
+  std::string bytes;
+  std::vector<OperatorStatePart> parts;
+};
+
+/// One subtask's operator state, header and data.
+OperatorStateStream operator_state_stream(std::span<const OperatorState> states);
+
+/// The elements of one part of such a stream. Each ends where the next of any part starts.
+Elements read_elements(std::string_view stream, std::span<const OperatorStatePart> parts,
+                       std::string_view name);
+
+}  // namespace cairn::detail::flink

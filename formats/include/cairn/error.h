@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace cairn {
+
+/// What went wrong, one kind for each way a caller can react. Kinds are API; wording is not.
+enum class ErrorKind {
+  misuse,        ///< The call or its arguments are wrong. Nothing changed.
+  not_found,     ///< No such snapshot, operator, state or file.
+  incompatible,  ///< What is stored has another type, kind, layout or format version.
+  damaged,       ///< Stored bytes are not what was written. Restore another snapshot.
+  io,            ///< The storage failed. Trying again may work.
+  fenced,        ///< Another writer owns the checkpoint directory. Stop writing to it.
+  cancelled,     ///< The checkpoint was cancelled, or a newer one completed first.
+  timed_out,     ///< A participant did not join the checkpoint in time.
+  failed,        ///< The backend could not write to its working directory. Restore it.
+};
+
+/// The one exception type that Cairn raises. Exceptions of a caller's own codecs and callbacks
+/// pass through unchanged.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  [[nodiscard]] ErrorKind kind() const noexcept { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace cairn {
+
+/// How a type is encoded; docs/formats.md has the bytes. The numbers are stored and never reused.
+enum class TypeKind : std::uint8_t {
+  none = 0,  ///< The namespace of a state that has none.
+  boolean = 1,
+  int8 = 2,
+  int16 = 3,
+  int32 = 4,
+  int64 = 5,
+  uint8 = 6,
+  uint16 = 7,
+  uint32 = 8,
+  uint64 = 9,
+  float32 = 10,
+  float64 = 11,
+  string = 12,
+  bytes = 13,
+  time_window = 14,
+  optional = 15,   ///< One child.
+  tuple = 16,      ///< A child for each field.
+  structure = 17,  ///< A child and a name for each field.
+  list = 18,       ///< One child.
+  map = 19,        ///< Two children: key and value.
+  timer = 20,      ///< An element of a priority queue. Two children: key and namespace.
+  protobuf = 21,   ///< `name` is the message's, `description` its FileDescriptorSet.
+  custom = 22,     ///< A CustomCodec, known by `name` and `version`.
+  opaque = 23,     ///< A host's own encoding, known by `name`.
+};
+
+/// Describes an encoding. It is stored with the state, so that tools can decode the data and a
+/// changed type is caught.
+struct Type {
+  TypeKind kind = TypeKind::none;
+  std::vector<Type> children = {};
+  std::vector<std::string> field_names = {};
+  std::string name = {};
+  std::uint32_t version = 0;
+
+  /// For an opaque type, whatever the host wants back after a restore. Opening a state replaces
+  /// it. Savepoints hold it in the place of the type's Flink serializer snapshot.
+  std::string description = {};
+
+  /// For an opaque type, the length of every encoding, or 0 if it varies.
+  std::uint32_t fixed_bytes = 0;
+
+  friend bool operator==(const Type&, const Type&) = default;
+};
+
+/// The type as messages and `cairn inspect` show it, such as `map<string, int64>`.
+std::string to_string(const Type& type);
+
+}  // namespace cairn

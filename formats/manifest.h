@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cairn/key_groups.h"
+#include "cairn/state_info.h"
+
+// Cairn's own metadata as plain values. The schemas in proto/ explain the fields.
+
+namespace cairn::detail {
+
+struct StoredFile {
+  std::string path = {};
+  std::uint64_t size = 0;
+  std::uint64_t checksum = 0;
+  std::string name = {};
+  std::string id = {};
+  bool added = false;
+};
+
+using Elements = std::vector<std::string>;
+
+struct OperatorState {
+  StateInfo info;
+  std::shared_ptr<const Elements> elements;
+};
+
+struct SubtaskState {
+  std::string operator_name = {};
+  std::uint32_t index = 0;
+  Partitioning partitioning{1};
+  KeyGroupRange key_groups = {};
+  Type key_type = {};
+  std::vector<StateInfo> keyed_states = {};
+  std::vector<OperatorState> operator_states = {};
+  std::vector<StoredFile> database_files = {};
+  std::vector<std::uint64_t> key_group_checksums = {};
+};
+
+struct CheckpointContents {
+  std::int64_t id = 0;
+  std::int64_t time_ms = 0;
+  std::vector<SubtaskState> subtasks = {};
+};
+
+using Slot = std::uint64_t;
+
+struct Retained {
+  Slot slot = 0;
+  std::int64_t checkpoint_id = 0;
+  bool pinned = false;
+
+  friend bool operator==(const Retained&, const Retained&) = default;
+};
+
+struct Manifest {
+  Slot slot = 0;
+  Slot epoch = 0;
+  bool hosted = false;
+  std::int64_t last_checkpoint_id = 0;
+  std::vector<Retained> retained = {};
+  std::optional<CheckpointContents> checkpoint = {};
+};
+
+struct HandleContents {
+  std::string location = {};
+  Slot slot = 0;
+  CheckpointContents checkpoint = {};  ///< Has exactly one subtask.
+  KeyGroupRange restriction = {0, kHighestMaxParallelism};
+};
+
+struct SavepointContents {
+  CheckpointContents checkpoint = {};
+  std::vector<StoredFile> files = {};
+  bool compressed = false;
+};
+
+// A parser fails with `damaged`, or with `incompatible` if a newer Cairn wrote the bytes. What it
+// returns is consistent: types are well formed, ranges are in bounds, and paths stay inside.
+
+std::string serialize(const Manifest& manifest);
+Manifest parse_manifest(std::string_view bytes);
+
+std::string serialize(const HandleContents& handle);
+HandleContents parse_handle(std::string_view bytes);
+
+std::string serialize(const SavepointContents& savepoint);
+SavepointContents parse_savepoint(std::string_view bytes);
+
+}  // namespace cairn::detail
