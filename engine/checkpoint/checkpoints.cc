@@ -1,0 +1,78 @@
+#include "cairn/checkpoints.h"
+
+#include <algorithm>
+
+#include "engine/checkpoint/round.h"
+#include "formats/fail.h"
+
+namespace cairn {
+
+using detail::fail;
+using detail::Retained;
+
+namespace {
+
+std::size_t checked_keep(std::size_t keep) {
+  if (keep == 0) {
+    fail(ErrorKind::misuse, "at least one checkpoint must be kept");
+  }
+  return keep;
+}
+
+}  // namespace
+
+CheckpointId Checkpoint::id() const { return round_->id(); }
+void Checkpoint::add(RawBackend& backend) const { round_->add(backend); }
+Pending<Snapshot> Checkpoint::commit() const { return round_->commit(); }
+
+Checkpoints::Checkpoints(const Location& directory, const CheckpointsOptions& options)
+    : keep_(checked_keep(options.keep)),
+      publisher_(std::make_shared<detail::Publisher>(directory.storage(), /*hosted=*/false,
+                                                     options.must_exist)),
+      next_id_(std::max(options.first_id, publisher_->writer().head().last_checkpoint_id + 1)) {}
+
+Checkpoints::~Checkpoints() { publisher_->stop(); }
+
+std::optional<Snapshot> Checkpoints::latest() const {
+  const auto& storage = publisher_->writer().storage();
+  const detail::DirectoryListing listing = detail::read_directory(storage);
+  if (listing.items.empty()) {
+    return std::nullopt;
+  }
+  return pick_checkpoint(listing, *storage, std::nullopt);
+}
+
+Snapshot Checkpoints::get(CheckpointId id) const {
+  const auto& storage = publisher_->writer().storage();
+  return pick_checkpoint(detail::read_directory(storage), *storage, id);
+}
+
+Checkpoint Checkpoints::begin(const CheckpointOptions& options) {
+  auto round = std::make_shared<detail::Round>(publisher_, next_id_++, options.participants, keep_);
+  if (options.participants > 0) {
+    publisher_->post_after(options.timeout, [weak = std::weak_ptr(round)] {
+      if (const auto waiting = weak.lock()) {
+        waiting->time_out();
+      }
+    });
+  }
+  return Checkpoint(std::move(round));
+}
+
+void Checkpoints::pin(CheckpointId id) { set_pinned(id, true); }
+void Checkpoints::unpin(CheckpointId id) { set_pinned(id, false); }
+
+void Checkpoints::set_pinned(CheckpointId id, bool pinned) {
+  publisher_->writer().update([&](std::vector<Retained>& retained) {
+    const auto found = std::ranges::find(retained, id, &Retained::checkpoint_id);
+    if (found != retained.end()) {
+      found->pinned = pinned;
+    } else if (pinned) {
+      fail(ErrorKind::not_found, "cannot pin checkpoint {}: {} does not have it", id,
+           publisher_->writer().storage()->location());
+    }
+    keep_newest(retained, keep_);
+  });
+}
+
+}  // namespace cairn

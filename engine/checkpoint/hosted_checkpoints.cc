@@ -1,0 +1,156 @@
+#include "cairn/hosted_checkpoints.h"
+
+#include <algorithm>
+
+#include "engine/checkpoint/publisher.h"
+#include "engine/snapshot/paths.h"
+#include "engine/snapshot/snapshot_data.h"
+#include "engine/storage/stored_files.h"
+#include "formats/fail.h"
+
+namespace cairn {
+
+using detail::HandleContents;
+using detail::Retained;
+
+namespace {
+
+const detail::SubtaskState& subtask_of(const StateHandle& handle) {
+  return handle.data().checkpoint.subtasks.front();
+}
+
+std::uint64_t sum_sizes(const StateHandle& handle, bool added_only) {
+  std::uint64_t bytes = 0;
+  for (const detail::StoredFile& file : subtask_of(handle).database_files) {
+    bytes += file.added || !added_only ? file.size : 0;
+  }
+  return bytes;
+}
+
+StateHandle read_handle(Storage& storage, detail::Slot slot) {
+  detail::Manifest manifest = detail::read_manifest(storage, slot).manifest;
+  if (!manifest.checkpoint || manifest.checkpoint->subtasks.size() != 1) {
+    detail::fail(ErrorKind::damaged, "{} does not hold a state handle",
+                 detail::locate(storage, detail::manifest_path(slot)));
+  }
+  return StateHandle({storage.location(), slot, std::move(*manifest.checkpoint)});
+}
+
+}  // namespace
+
+StateHandle::StateHandle(HandleContents contents)
+    : contents_(std::make_shared<HandleContents>(std::move(contents))) {}
+
+std::string StateHandle::serialize() const { return detail::serialize(*contents_); }
+
+StateHandle StateHandle::deserialize(std::string_view bytes) {
+  return StateHandle(detail::with_context("cannot read a state handle",
+                                          [&] { return detail::parse_handle(bytes); }));
+}
+
+CheckpointId StateHandle::checkpoint_id() const { return contents_->checkpoint.id; }
+
+KeyGroupRange StateHandle::key_groups() const {
+  return subtask_of(*this).key_groups.intersection(contents_->restriction);
+}
+
+std::uint64_t StateHandle::bytes() const { return sum_sizes(*this, false); }
+std::uint64_t StateHandle::added_bytes() const { return sum_sizes(*this, true); }
+
+StateHandle StateHandle::restricted_to(KeyGroupRange range) const {
+  HandleContents contents = *contents_;
+  contents.restriction = key_groups().intersection(range);
+  return StateHandle(std::move(contents));
+}
+
+Snapshot StateHandle::open() const { return open(contents_->location); }
+
+Snapshot StateHandle::open(const Location& directory) const {
+  const auto& storage = directory.storage();
+  Snapshot whole =
+      checkpoint_snapshot(storage, detail::locate(*storage, detail::manifest_path(contents_->slot)),
+                          contents_->checkpoint, 0);
+  if (key_groups() == subtask_of(*this).key_groups) {
+    return whole;
+  }
+  detail::SnapshotData data = whole.data();
+  data.info.operators.clear();
+  data.parts.front().subtask.key_groups = key_groups();
+  data.parts.front().storage = nullptr;  // linking the files would bring the other groups along
+  return make_snapshot(std::move(data));
+}
+
+HostedCheckpoints::HostedCheckpoints(const Location& directory)
+    : publisher_(std::make_shared<detail::Publisher>(directory.storage(), /*hosted=*/true,
+                                                     /*must_exist=*/false)) {}
+
+HostedCheckpoints::~HostedCheckpoints() { publisher_->stop(); }
+
+Pending<StateHandle> HostedCheckpoints::add(CheckpointId id, RawBackend& backend) {
+  const auto make_result = [location = publisher_->writer().storage()->location()](
+                               detail::DirectoryWriter::Stored stored) {
+    return std::make_shared<StateHandle>(
+        HandleContents{location, stored.slot, std::move(stored.checkpoint)});
+  };
+  detail::Publisher::Job job{
+      {backend.capture(id)}, [](const auto& /*any*/) {}, [](const auto& /*all*/) {}, make_result};
+  const auto completion = publisher_->expect(id);
+  publisher_->submit(completion, std::move(job));
+  return Pending<StateHandle>(PendingBase(completion));
+}
+
+void HostedCheckpoints::notify_completed(CheckpointId id) { publisher_->writer().confirm(id); }
+
+// A job looks for its cancellation under the writer's lock. So by the time that the update has the
+// lock, the job has either published its handle or never will.
+
+void HostedCheckpoints::notify_aborted(CheckpointId id) {
+  publisher_->cancel_if([&](CheckpointId each) { return each == id; }, "was aborted");
+  detail::DirectoryWriter& writer = publisher_->writer();
+  writer.update([&](std::vector<Retained>& retained) {
+    std::erase_if(retained, [&](const Retained& each) {
+      return each.checkpoint_id == id && !writer.is_confirmed(each.slot);
+    });
+  });
+}
+
+void HostedCheckpoints::notify_subsumed(CheckpointId id) {
+  publisher_->cancel_if([&](CheckpointId each) { return each <= id; }, "was subsumed");
+  publisher_->writer().update([&](std::vector<Retained>& retained) {
+    std::erase_if(retained, [&](const Retained& each) { return each.checkpoint_id <= id; });
+  });
+}
+
+void HostedCheckpoints::discard(const StateHandle& handle) {
+  Storage& storage = *publisher_->writer().storage();
+  const auto file_ids = [](const StateHandle& of) {
+    std::vector<std::string> ids;
+    std::ranges::transform(subtask_of(of).database_files, std::back_inserter(ids),
+                           &detail::StoredFile::id);
+    return ids;
+  };
+  publisher_->writer().update([&](std::vector<Retained>& retained) {
+    const auto found = std::ranges::find(retained, handle.data().slot, &Retained::slot);
+    if (found == retained.end()) {
+      return;
+    }
+    if (file_ids(read_handle(storage, found->slot)) != file_ids(handle)) {
+      detail::fail(ErrorKind::misuse, "cannot discard a handle of {} from {}",
+                   handle.data().location, storage.location());
+    }
+    retained.erase(found);
+  });
+}
+
+std::vector<StateHandle> HostedCheckpoints::handles() const {
+  std::vector<StateHandle> handles;
+  // The writer's lock keeps the manifests from being deleted meanwhile.
+  publisher_->writer().update([&](const std::vector<Retained>& retained) {
+    for (const Retained& each : retained) {
+      handles.push_back(read_handle(*publisher_->writer().storage(), each.slot));
+    }
+  });
+  return handles;
+}
+
+}  // namespace cairn

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cairn/raw_backend.h"
+#include "engine/checkpoint/publisher.h"
+
+namespace cairn::detail {
+
+/// Drops all but the newest `keep` and the pinned ones from a list that is in the order of its ids.
+void keep_newest(std::vector<Retained>& retained, std::size_t keep);
+
+/// What stands behind a Checkpoint: it gathers the cuts, and submits them when it has them all.
+/// Thread-safe.
+class Round {
+ public:
+  Round(std::shared_ptr<Publisher> publisher, CheckpointId id, std::size_t participants,
+        std::size_t keep);
+  Round(const Round&) = delete;
+  Round& operator=(const Round&) = delete;
+  ~Round();
+
+  [[nodiscard]] CheckpointId id() const { return completion_->id(); }
+
+  void add(RawBackend& backend);
+  Pending<Snapshot> commit();
+  void time_out();
+
+ private:
+  [[nodiscard]] bool has_all() const {
+    return participants_ == 0 ? committed_ : added_ == participants_;
+  }
+  void submit_if_ready();
+
+  const std::shared_ptr<Publisher> publisher_;
+  const std::shared_ptr<Completion> completion_;
+  const std::size_t participants_;
+  const std::size_t keep_;
+
+  std::mutex mutex_;
+  std::vector<Capture> captures_;
+  std::size_t added_ = 0;
+  bool committed_ = false;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,179 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "cairn/keyed_state.h"
+#include "cairn/operator_state.h"
+#include "cairn/raw_backend.h"
+#include "cairn/timers.h"
+
+namespace cairn {
+
+/// The state of one subtask of an operator whose keys are of type K. It is durable as of the last
+/// completed checkpoint. RawBackend has the rest of its functions: `key_groups`, `snapshot`,
+/// `close` and so on.
+///
+/// It is used by one thread at a time, and can move between threads.
+template <Hashable K>
+class Backend : public RawBackend {
+ public:
+  explicit Backend(const BackendOptions& options)
+      : RawBackend(options, raw_type<K>()), partitioning_(partitioning()) {}
+
+  /// Selects the key that keyed state and timers apply to. Fails with `misuse`, and leaves no key
+  /// selected, if it belongs to another subtask.
+  void set_current_key(const K& key) {
+    RawKey raw;
+    try {
+      raw = {cairn::encode(key, key_buffer_), partitioning_.key_group_of(key)};
+    } catch (...) {
+      clear_current_key();
+      throw;
+    }
+    RawBackend::set_current_key(raw);
+  }
+
+  [[nodiscard]] std::optional<K> current_key() const {
+    const auto key = RawBackend::current_key();
+    return key ? std::optional<K>(std::in_place, decode_key(*key)) : std::nullopt;
+  }
+
+  /// Whether the key belongs to this subtask.
+  [[nodiscard]] bool owns(const K& key) const {
+    return key_groups().contains(partitioning_.key_group_of(key));
+  }
+
+  /// `listener` is called each time that a key has been selected, by a timer too.
+  KeyListenerId add_key_listener(std::function<void(const K&)> listener) {
+    require_function(listener, "a key listener");
+    return add_raw_key_listener(
+        [typed = std::move(listener)](RawKey key) { typed(decode_key(key)); });
+  }
+
+  // Each gets the state that the descriptor names, or creates it. For a state with namespaces, give
+  // their type: `backend.state<cairn::TimeWindow>(descriptor)`. A state that exists with another
+  // kind or type, or with TTL switched the other way, is refused with `incompatible`.
+
+  template <Comparable N = NoNamespace, typename T>
+  ValueState<T, N> state(const ValueDescriptor<T>& descriptor) {
+    return ValueState<T, N>(raw_value_state(keyed<N, T>(descriptor, StateKind::value)));
+  }
+
+  template <Comparable N = NoNamespace, typename T>
+  ListState<T, N> state(const ListDescriptor<T>& descriptor) {
+    return ListState<T, N>(raw_list_state(keyed<N, T>(descriptor, StateKind::list)));
+  }
+
+  template <Comparable N = NoNamespace, typename Key, typename Value>
+  MapState<Key, Value, N> state(const MapDescriptor<Key, Value>& descriptor) {
+    return MapState<Key, Value, N>(raw_map_state(keyed<N, Value, Key>(descriptor, StateKind::map)));
+  }
+
+  template <Comparable N = NoNamespace, typename T>
+  ReducingState<T, N> state(const ReducingDescriptor<T>& descriptor) {
+    require_function(descriptor.reduce, "the reduce function of state " + descriptor.name);
+    return {raw_value_state(keyed<N, T>(descriptor, StateKind::reducing)), descriptor};
+  }
+
+  template <Comparable N = NoNamespace, typename Input, typename Accumulator, typename Output>
+  AggregatingState<Input, Accumulator, Output, N> state(
+      const AggregatingDescriptor<Input, Accumulator, Output>& descriptor) {
+    require_function(descriptor.add, "the add function of state " + descriptor.name);
+    require_function(descriptor.result, "the result function of state " + descriptor.name);
+    return {raw_value_state(keyed<N, Accumulator>(descriptor, StateKind::aggregating)), descriptor};
+  }
+
+  template <Comparable N = NoNamespace, typename Input, typename Accumulator>
+  FoldingState<Input, Accumulator, N> state(
+      const FoldingDescriptor<Input, Accumulator>& descriptor) {
+    require_function(descriptor.fold, "the fold function of state " + descriptor.name);
+    return {raw_value_state(keyed<N, Accumulator>(descriptor, StateKind::folding)), descriptor};
+  }
+
+  template <typename Payload>
+  PriorityQueue<K, Payload> queue(const QueueDescriptor<Payload>& descriptor) {
+    const Type element{TypeKind::timer, {Codec<K>::type(), Codec<Payload>::type()}};
+    return PriorityQueue<K, Payload>(
+        raw_queue({.name = descriptor.name, .kind = StateKind::queue, .value = {element}}));
+  }
+
+  /// Gets or creates a set of timers. The default name is the one that Flink's process functions
+  /// use; its windows use "window-timers".
+  template <Comparable N = NoNamespace>
+  Timers<K, N> timers(const std::string& name = "user-timers") {
+    return {queue(QueueDescriptor<N>{"_timer_state/event_" + name}),
+            queue(QueueDescriptor<N>{"_timer_state/processing_" + name})};
+  }
+
+  template <typename T>
+  OperatorList<T> operator_state(const SplitDescriptor<T>& descriptor) {
+    return OperatorList<T>(raw_operator_list(unkeyed<T>(descriptor, StateKind::operator_list)));
+  }
+
+  template <typename T>
+  OperatorList<T> operator_state(const UnionDescriptor<T>& descriptor) {
+    return OperatorList<T>(raw_operator_list(unkeyed<T>(descriptor, StateKind::operator_union)));
+  }
+
+  template <typename Key, typename Value>
+  BroadcastState<Key, Value> operator_state(const BroadcastDescriptor<Key, Value>& descriptor) {
+    return BroadcastState<Key, Value>(
+        raw_broadcast_state(unkeyed<Value, Key>(descriptor, StateKind::broadcast)));
+  }
+
+  // The next three stream the state as it is at the call, whatever is written meanwhile, in no
+  // particular order. They flush the backend first, so they are not for every record.
+
+  /// The keys that have something in the handle's current namespace.
+  template <typename Raw, typename N>
+  [[nodiscard]] Stream<K> keys(const KeyedState<Raw, N>& state) const {
+    return own(state.raw()).keys().map(decode_key);
+  }
+
+  template <typename Raw, typename N>
+  [[nodiscard]] Stream<std::pair<K, N>> keys_and_namespaces(const KeyedState<Raw, N>& state) const {
+    return own(state.raw()).keys_and_namespaces().map([](const RawKeyAndNamespace& found) {
+      return std::pair(decode_key(found.key), cairn::decode<N>(found.name_space));
+    });
+  }
+
+  /// Calls `action(key)` with each of `keys(state)` selected in turn. It may change or clear that
+  /// key's state. Afterwards, the key that was current before is selected again.
+  template <typename Raw, typename N>
+  void for_each_key(const KeyedState<Raw, N>& state, const auto& action) {
+    for_each_raw_key(state.raw(), [&](RawKey key) { action(decode_key(key)); });
+  }
+
+ private:
+  template <typename T>
+  static RawType raw_type() {
+    return {Codec<T>::type()};
+  }
+
+  template <typename Value, typename MapKey = NoNamespace>
+  static RawDescriptor unkeyed(const auto& descriptor, StateKind kind) {
+    return {descriptor.name, kind, {}, raw_type<MapKey>(), raw_type<Value>()};
+  }
+
+  template <typename N, typename Value, typename MapKey = NoNamespace>
+  static RawDescriptor keyed(const auto& descriptor, StateKind kind) {
+    return {descriptor.name,   kind,          raw_type<N>(), raw_type<MapKey>(),
+            raw_type<Value>(), descriptor.ttl};
+  }
+
+  static void require_function(const auto& function, const std::string& what) {
+    if (!function) {
+      throw Error(ErrorKind::misuse, what + " is empty");
+    }
+  }
+
+  static K decode_key(RawKey key) { return cairn::decode<K>(key.bytes); }
+
+  Partitioning partitioning_;
+  ByteWriter key_buffer_;
+};
+
+}  // namespace cairn

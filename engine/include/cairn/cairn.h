@@ -1,0 +1,11 @@
+#pragma once
+
+// The whole API.
+
+#include "cairn/backend.h"
+#include "cairn/checkpoints.h"
+#include "cairn/error.h"
+#include "cairn/hosted_checkpoints.h"
+#include "cairn/inspect.h"
+#include "cairn/log.h"
+#include "cairn/savepoint.h"

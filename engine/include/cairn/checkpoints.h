@@ -1,0 +1,96 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "cairn/pending.h"
+#include "cairn/raw_backend.h"
+#include "cairn/snapshot.h"
+
+namespace cairn {
+
+namespace detail {
+class Publisher;
+class Round;
+}  // namespace detail
+
+struct CheckpointsOptions {
+  /// How many of the newest checkpoints to keep, besides the pinned ones. At least 1.
+  std::size_t keep = 3;
+
+  /// Fail with `not_found` instead of starting a new directory, so that a mistyped path or a
+  /// missing mount cannot pass for a first run.
+  bool must_exist = false;
+
+  /// The lowest id to give. When starting from a snapshot, one more than its id keeps ids rising.
+  CheckpointId first_id = 1;
+};
+
+struct CheckpointOptions {
+  /// How many backends will be added. With 0, it is those that are added before `commit`.
+  std::size_t participants = 0;
+
+  /// How long after `begin` the last of those participants may be added.
+  std::chrono::milliseconds timeout = std::chrono::minutes(10);
+};
+
+/// A checkpoint that is being taken. Copies stand for the same one, and any thread may use them. It
+/// is cancelled if the last copy goes before it has been committed and has all its participants.
+class Checkpoint {
+ public:
+  [[nodiscard]] CheckpointId id() const;
+
+  /// Makes the backend's cut and returns at once. Call it on the thread that uses the backend. If
+  /// it fails, so does the checkpoint. If the checkpoint has already failed, it does nothing.
+  void add(RawBackend& backend) const;
+
+  /// Publishes the checkpoint in the background, once it has all its participants. They must
+  /// include every subtask of each operator. When the result is there, the checkpoint is durable.
+  [[nodiscard]] Pending<Snapshot> commit() const;
+
+  // For Cairn's own use.
+  explicit Checkpoint(std::shared_ptr<detail::Round> round) : round_(std::move(round)) {}
+
+ private:
+  std::shared_ptr<detail::Round> round_;
+};
+
+/// The writer of a checkpoint directory, and the coordinator for the backends of one process. Any
+/// thread may use it.
+class Checkpoints {
+ public:
+  /// Takes the directory over: from now on, every commit of an earlier writer fails with `fenced`.
+  /// It deletes what earlier writers left unfinished. To only read, use Snapshot::open.
+  explicit Checkpoints(const Location& directory, const CheckpointsOptions& options = {});
+  Checkpoints(const Checkpoints&) = delete;
+  Checkpoints& operator=(const Checkpoints&) = delete;
+
+  /// Waits for the checkpoints that are being published, and cancels the others.
+  ~Checkpoints();
+
+  /// The newest checkpoint, or nullopt if there is none yet. If its manifest is damaged, that is an
+  /// error: it never falls back to an older one.
+  [[nodiscard]] std::optional<Snapshot> latest() const;
+
+  /// Fails with `not_found` if the checkpoint is not among those that are kept.
+  [[nodiscard]] Snapshot get(CheckpointId id) const;
+
+  /// Starts a checkpoint. Several may be under way; one that is overtaken fails with `cancelled`.
+  [[nodiscard]] Checkpoint begin(const CheckpointOptions& options = {});
+
+  /// Keeps a checkpoint, also for later writers, until it is unpinned.
+  void pin(CheckpointId id);
+  void unpin(CheckpointId id);
+
+ private:
+  void set_pinned(CheckpointId id, bool pinned);
+
+  const std::size_t keep_;
+  const std::shared_ptr<detail::Publisher> publisher_;
+  std::atomic<CheckpointId> next_id_;
+};
+
+}  // namespace cairn

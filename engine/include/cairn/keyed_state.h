@@ -1,0 +1,287 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "cairn/descriptors.h"
+#include "cairn/error.h"
+#include "cairn/raw_state.h"
+
+// Handles to keyed state, which Backend::state opens. N is the type of the namespace.
+//
+// A handle works on the backend's current key and on its own namespace; using it without either is
+// a `misuse` error, and so is using it after the backend has closed. It belongs to the thread that
+// uses the backend, and can be copied. What it returns is a copy: changing that leaves the state
+// untouched.
+
+namespace cairn {
+
+namespace detail {
+
+template <typename T>
+std::vector<std::string> encode_all(const std::vector<T>& values) {
+  std::vector<std::string> encoded;
+  encoded.reserve(values.size());
+  for (const auto& value : values) {
+    encoded.push_back(cairn::encode<T>(value));
+  }
+  return encoded;
+}
+
+template <typename T>
+std::vector<T> decode_all(const auto& encoded) {
+  std::vector<T> values;
+  values.reserve(encoded.size());
+  for (const std::string_view bytes : encoded) {
+    values.push_back(cairn::decode<T>(bytes));
+  }
+  return values;
+}
+
+template <typename T>
+std::optional<T> decode_if_there(std::optional<std::string_view> bytes) {
+  return bytes ? std::optional<T>(std::in_place, cairn::decode<T>(*bytes)) : std::nullopt;
+}
+
+}  // namespace detail
+
+template <typename Raw, Comparable N>
+class KeyedState {
+ public:
+  using Namespace = N;
+
+  explicit KeyedState(Raw raw) : raw_(std::move(raw)) {}
+
+  /// Selects the namespace, such as a window, for this handle.
+  void set_namespace(const N& name_space) { raw_.set_namespace(encoded(name_space)); }
+
+  /// Removes what the current key has in the current namespace.
+  void clear() { raw_.clear(); }
+
+  [[nodiscard]] const Raw& raw() const { return raw_; }
+
+ protected:
+  /// Valid until the next call.
+  template <typename T>
+  std::string_view encoded(const T& value) const {
+    return cairn::encode(value, buffer_);
+  }
+
+ private:
+  Raw raw_;
+  mutable ByteWriter buffer_;
+};
+
+template <Storable T, Comparable N = NoNamespace>
+class ValueState : public KeyedState<RawValueState, N> {
+ public:
+  using KeyedState<RawValueState, N>::KeyedState;
+
+  /// The value, or nullopt if it is unset or has expired.
+  [[nodiscard]] std::optional<T> get() const {
+    return detail::decode_if_there<T>(this->raw().get());
+  }
+  void put(const T& value) { this->raw().put(this->encoded(value)); }
+};
+
+template <Storable T, Comparable N = NoNamespace>
+class ListState : public KeyedState<RawListState, N> {
+ public:
+  using KeyedState<RawListState, N>::KeyedState;
+
+  /// The elements in the order in which they were added.
+  [[nodiscard]] std::vector<T> get() const { return detail::decode_all<T>(this->raw().get()); }
+
+  /// Adding does not read the list, so its cost does not depend on the length.
+  void add(const T& element) {
+    const std::string_view bytes = this->encoded(element);
+    this->raw().add({&bytes, 1});
+  }
+  void add_all(const std::vector<T>& elements) {
+    this->raw().add(views(detail::encode_all(elements)));
+  }
+  void assign(const std::vector<T>& elements) {
+    this->raw().assign(views(detail::encode_all(elements)));
+  }
+
+  /// Moves the elements of each source to the end of `target`, as when session windows merge.
+  void merge_namespaces(const N& target, const std::vector<N>& sources) {
+    this->raw().merge_namespaces(cairn::encode(target), detail::encode_all(sources));
+  }
+
+ private:
+  static std::vector<std::string_view> views(const std::vector<std::string>& strings) {
+    return {strings.begin(), strings.end()};
+  }
+};
+
+template <Comparable Key, Storable Value, Comparable N = NoNamespace>
+class MapState : public KeyedState<RawMapState, N> {
+ public:
+  using KeyedState<RawMapState, N>::KeyedState;
+
+  [[nodiscard]] std::optional<Value> get(const Key& key) const {
+    const auto entry = this->raw().get(this->encoded(key));
+    return entry ? std::optional<Value>(std::in_place, value_of(*entry)) : std::nullopt;
+  }
+  [[nodiscard]] bool contains(const Key& key) const {
+    return this->raw().get(this->encoded(key)).has_value();
+  }
+  [[nodiscard]] bool empty() const { return this->raw().empty(); }
+
+  void put(const Key& key, const Value& value) {
+    this->raw().put(this->encoded(key), cairn::encode(value, value_buffer_));
+  }
+
+  /// Takes a std::map, or any other range of pairs.
+  template <typename Pairs = std::vector<std::pair<Key, Value>>>
+  void put_all(const Pairs& pairs) {
+    for (const auto& [key, value] : pairs) {
+      put(key, value);
+    }
+  }
+  void remove(const Key& key) { this->raw().remove(this->encoded(key)); }
+
+  /// The entries in the order of their encoded keys, a few at a time. The loop may `remove` or
+  /// `put` any entry: each is seen at most once, as it is when the stream reaches it.
+  [[nodiscard]] Stream<std::pair<Key, Value>> entries() const {
+    return this->raw().entries().map(
+        [](const RawMapEntry& entry) { return std::pair(key_of(entry), value_of(entry)); });
+  }
+  [[nodiscard]] Stream<Key> keys() const { return this->raw().entries().map(key_of); }
+  [[nodiscard]] Stream<Value> values() const { return this->raw().entries().map(value_of); }
+
+ private:
+  static Key key_of(const RawMapEntry& entry) { return cairn::decode<Key>(entry.key); }
+  static Value value_of(const RawMapEntry& entry) {
+    if (!entry.value) {
+      throw Error(ErrorKind::incompatible, "cannot decode a map value that is null");
+    }
+    return cairn::decode<Value>(*entry.value);
+  }
+
+  ByteWriter value_buffer_;
+};
+
+namespace detail {
+
+/// Keeps one accumulator.
+template <typename Accumulator, typename N>
+class AccumulatingState : public KeyedState<RawValueState, N> {
+ public:
+  using KeyedState<RawValueState, N>::KeyedState;
+
+ protected:
+  [[nodiscard]] std::optional<Accumulator> load() const {
+    return decode_if_there<Accumulator>(this->raw().get());
+  }
+  void store(const Accumulator& value) { this->raw().put(this->encoded(value)); }
+
+  /// Nothing changes until all the merging has succeeded.
+  void merge(const N& target, const std::vector<N>& sources, const auto& combine) {
+    std::vector<std::string> namespaces{cairn::encode(target)};
+    for (std::string& source : encode_all(sources)) {
+      if (std::find(namespaces.begin(), namespaces.end(), source) == namespaces.end()) {
+        namespaces.push_back(std::move(source));
+      }
+    }
+    RawValueState each = this->raw();
+    std::optional<Accumulator> merged;
+    for (const std::string& name_space : namespaces) {
+      each.set_namespace(name_space);
+      if (auto value = decode_if_there<Accumulator>(each.get())) {
+        merged.emplace(merged ? combine(std::move(*merged), *value) : std::move(*value));
+      }
+    }
+    for (const std::string& name_space : namespaces) {
+      each.set_namespace(name_space);
+      if (merged && name_space == namespaces.front()) {
+        each.put(this->encoded(*merged));
+      } else {
+        each.clear();
+      }
+    }
+  }
+};
+
+}  // namespace detail
+
+template <Storable T, Comparable N = NoNamespace>
+class ReducingState : public detail::AccumulatingState<T, N> {
+ public:
+  ReducingState(RawValueState raw, const ReducingDescriptor<T>& descriptor)
+      : detail::AccumulatingState<T, N>(std::move(raw)), reduce_(descriptor.reduce) {}
+
+  /// All that was added, reduced to one; nullopt if nothing was.
+  [[nodiscard]] std::optional<T> get() const { return this->load(); }
+
+  void add(const T& value) {
+    if (std::optional<T> so_far = this->load()) {
+      this->store(reduce_(std::move(*so_far), value));
+    } else {
+      this->store(value);
+    }
+  }
+
+  /// Reduces the sources into `target`, in order, and clears them.
+  void merge_namespaces(const N& target, const std::vector<N>& sources) {
+    this->merge(target, sources, reduce_);
+  }
+
+ private:
+  std::function<T(T, const T&)> reduce_;
+};
+
+template <typename Input, Storable Accumulator, typename Output, Comparable N = NoNamespace>
+class AggregatingState : public detail::AccumulatingState<Accumulator, N> {
+ public:
+  AggregatingState(RawValueState raw, AggregatingDescriptor<Input, Accumulator, Output> descriptor)
+      : detail::AccumulatingState<Accumulator, N>(std::move(raw)), own_(std::move(descriptor)) {}
+
+  /// The result for all that was added; nullopt if nothing was.
+  [[nodiscard]] std::optional<Output> get() const {
+    const std::optional<Accumulator> accumulator = this->load();
+    return accumulator ? std::optional<Output>(std::in_place, own_.result(*accumulator))
+                       : std::nullopt;
+  }
+
+  void add(const Input& value) {
+    this->store(own_.add(this->load().value_or(own_.initial), value));
+  }
+
+  /// Merges the sources into `target`, in order, and clears them.
+  void merge_namespaces(const N& target, const std::vector<N>& sources) {
+    if (!own_.merge) {
+      throw Error(ErrorKind::misuse, "cannot merge namespaces of state \"" + own_.name +
+                                         "\": its descriptor has no merge function");
+    }
+    this->merge(target, sources, own_.merge);
+  }
+
+ private:
+  AggregatingDescriptor<Input, Accumulator, Output> own_;
+};
+
+/// Folds cannot be merged, so this is not for session windows.
+template <typename Input, Storable Accumulator, Comparable N = NoNamespace>
+class FoldingState : public detail::AccumulatingState<Accumulator, N> {
+ public:
+  FoldingState(RawValueState raw, FoldingDescriptor<Input, Accumulator> descriptor)
+      : detail::AccumulatingState<Accumulator, N>(std::move(raw)), own_(std::move(descriptor)) {}
+
+  /// The initial value with all that was added folded in; nullopt if nothing was.
+  [[nodiscard]] std::optional<Accumulator> get() const { return this->load(); }
+
+  void add(const Input& value) {
+    this->store(own_.fold(this->load().value_or(own_.initial), value));
+  }
+
+ private:
+  FoldingDescriptor<Input, Accumulator> own_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cairn/backend_options.h"
+#include "cairn/capture.h"
+#include "cairn/raw_operator_state.h"
+#include "cairn/raw_state.h"
+#include "cairn/ttl.h"
+
+namespace cairn {
+
+struct RawType {
+  Type type = {};
+
+  /// Gives the length of the encoding that the bytes start with. Only an opaque type of varying
+  /// length needs it: as a list element or in broadcast state, and as a key or namespace in order
+  /// to list keys. For a list with TTL it is called on background threads too.
+  std::function<std::size_t(std::string_view)> measure = {};
+};
+
+struct RawDescriptor {
+  std::string name = {};
+  StateKind kind = StateKind::value;
+  RawType name_space = {};
+  RawType map_key = {};
+  RawType value = {};  ///< For a queue, its elements.
+  std::optional<Ttl> ttl = {};
+
+  /// The host starts each value with its own 64-bit stamp and judges expiry when it reads. Cairn
+  /// only removes expired data from disk and from live snapshots. `value` excludes the stamp.
+  bool ttl_cleanup_only = false;
+};
+
+enum class KeyListenerId : std::uint64_t {};
+
+/// The state of one subtask of an operator, as bytes. Backend adds types to this.
+///
+/// It is used by one thread at a time, and can move between threads.
+class RawBackend : public RawKeyContext {
+ public:
+  /// Opens a backend, and restores `options.restore_from`. The result does not depend on that
+  /// snapshot's files.
+  RawBackend(const BackendOptions& options, const RawType& key_type);
+  RawBackend(const RawBackend&) = delete;
+  RawBackend& operator=(const RawBackend&) = delete;
+  RawBackend(RawBackend&&) noexcept = default;
+  RawBackend& operator=(RawBackend&& other) noexcept;
+
+  /// Closes the backend, but only logs a failure.
+  ~RawBackend();
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const Partitioning& partitioning() const;
+  [[nodiscard]] KeyGroupRange key_groups() const;
+
+  /// The states that have been restored or opened, the keyed ones first. Sizes are not filled in.
+  [[nodiscard]] std::vector<StateInfo> states() const;
+
+  // Each gets the state of that name, or creates it. One that exists with another kind or type,
+  // or with TTL switched the other way, is refused with `incompatible`. Keyed state and operator
+  // state have separate names.
+  RawValueState raw_value_state(const RawDescriptor& descriptor);
+  RawListState raw_list_state(const RawDescriptor& descriptor);
+  RawMapState raw_map_state(const RawDescriptor& descriptor);
+  RawQueue raw_queue(const RawDescriptor& descriptor);
+  RawOperatorList raw_operator_list(const RawDescriptor& descriptor);
+  RawBroadcastState raw_broadcast_state(const RawDescriptor& descriptor);
+
+  /// Calls `action` with each key of `state.keys()` selected in turn. It may change or clear that
+  /// key's state. Afterwards the key that was current before is selected again.
+  void for_each_raw_key(const RawKeyedState& state, const std::function<void(RawKey)>& action);
+
+  /// `listener` is called each time that a key has been selected. It may add and remove listeners.
+  KeyListenerId add_raw_key_listener(std::function<void(RawKey)> listener);
+
+  /// False if there is no such listener.
+  bool remove_key_listener(KeyListenerId id);
+
+  /// The state as it is now, without what has expired, to read or to write a savepoint from. It
+  /// returns at once. The result has the id of the restored snapshot, and may outlive the backend.
+  [[nodiscard]] Snapshot snapshot();
+
+  /// Makes a cut for a host that stores checkpoints itself, and returns at once.
+  [[nodiscard]] Capture capture(CheckpointId id);
+
+  /// Waits until the cuts that were made can complete without the backend, then frees its memory
+  /// and deletes its working files. It takes no checkpoint. Fails with `failed` if a background
+  /// write did; the backend is closed even so. Closing twice does nothing.
+  void close();
+
+  /// As `close`, but cancels the cuts that are not ready, and never fails.
+  void dispose() noexcept;
+
+ protected:
+  /// Returns `state`, but fails with `misuse` if another backend opened it.
+  [[nodiscard]] const RawKeyedState& own(const RawKeyedState& state) const;
+};
+
+}  // namespace cairn

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+// Handles to operator state as bytes. They follow the rules of those in cairn/raw_state.h. What
+// they return is valid until the state changes.
+
+namespace cairn {
+
+namespace detail {
+struct BackendCore;
+class UnkeyedState;
+}  // namespace detail
+
+/// A split or union list.
+class RawOperatorList {
+ public:
+  [[nodiscard]] const std::vector<std::string>& get() const;
+  void add(std::string element) const;
+  void assign(std::vector<std::string> elements) const;
+
+  // For Cairn's own use.
+  RawOperatorList(std::shared_ptr<detail::BackendCore> core, detail::UnkeyedState& state)
+      : core_(std::move(core)), state_(&state) {}
+
+ private:
+  std::shared_ptr<detail::BackendCore> core_;
+  detail::UnkeyedState* state_;
+};
+
+class RawBroadcastState {
+ public:
+  using Entries = std::map<std::string, std::string, std::less<>>;
+
+  [[nodiscard]] const Entries& entries() const;
+  void put(std::string key, std::string value) const;
+  void remove(const std::string& key) const;
+  void clear() const;
+
+  // For Cairn's own use.
+  RawBroadcastState(std::shared_ptr<detail::BackendCore> core, detail::UnkeyedState& state)
+      : core_(std::move(core)), state_(&state) {}
+
+ private:
+  std::shared_ptr<detail::BackendCore> core_;
+  detail::UnkeyedState* state_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,187 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cairn/clock.h"
+#include "cairn/key_groups.h"
+#include "cairn/stream.h"
+
+// Handles to keyed state as bytes, for hosts that have their own serializers. RawBackend opens
+// them.
+//
+// A handle belongs to the thread that uses its backend. It can be copied, and using it after the
+// backend has closed is a `misuse` error. A view that it returns is valid until the next read from
+// the same backend. Keys, namespaces and list elements must show where they end, by a length, a
+// terminator or a fixed size: no encoding may be the start of another. Values need not.
+
+namespace cairn {
+
+namespace detail {
+struct BackendCore;
+struct KeyedStateData;
+struct Address;
+}  // namespace detail
+
+struct RawKey {
+  std::string_view bytes;
+  KeyGroup group = 0;
+};
+
+struct RawKeyAndNamespace {
+  RawKey key;
+  std::string_view name_space;
+};
+
+/// A backend's current key, and its clock.
+class RawKeyContext {
+ public:
+  /// Selects the key that keyed state applies to. Fails with `misuse`, and leaves no key selected,
+  /// if the group is not one of the backend's. Equal keys must always come with the same group.
+  void set_current_key(RawKey key) const;
+  void clear_current_key() const;
+
+  /// Valid until another key is selected.
+  [[nodiscard]] std::optional<RawKey> current_key() const;
+
+  /// The same, but having none is a `misuse` error.
+  [[nodiscard]] RawKey require_current_key() const;
+
+  [[nodiscard]] Timestamp now() const;
+
+  /// Runs `action`, and afterwards selects the key that was current before, if there was one. If
+  /// `action` throws, no key is selected.
+  void keeping_current_key(const std::function<void()>& action) const;
+
+ protected:
+  explicit RawKeyContext(std::shared_ptr<detail::BackendCore> core) : core_(std::move(core)) {}
+  [[nodiscard]] detail::BackendCore& core() const;
+  [[nodiscard]] const std::shared_ptr<detail::BackendCore>& shared_core() const { return core_; }
+
+ private:
+  friend class RawQueue;
+  std::shared_ptr<detail::BackendCore> core_;
+};
+
+/// What the handles of keyed state have in common. Each works on the backend's current key and on
+/// its own namespace.
+class RawKeyedState {
+ public:
+  /// A state that has a namespace type needs this before it is used. Copies of the handle each
+  /// have their own.
+  void set_namespace(std::string_view name_space);
+
+  /// The keys that have state in the current namespace, each once, in no particular order. These
+  /// two give the state as it is at the call, whatever is written while they are being read.
+  [[nodiscard]] Stream<RawKey> keys() const;
+  [[nodiscard]] Stream<RawKeyAndNamespace> keys_and_namespaces() const;
+
+  // For Cairn's own use.
+  RawKeyedState(std::shared_ptr<detail::BackendCore> core, detail::KeyedStateData& state);
+  [[nodiscard]] detail::BackendCore& core() const { return *core_; }
+  [[nodiscard]] const std::shared_ptr<detail::BackendCore>& shared_core() const { return core_; }
+  [[nodiscard]] detail::KeyedStateData& state() const { return *state_; }
+  [[nodiscard]] detail::Address address() const;
+
+ private:
+  void require_namespace() const;
+
+  std::shared_ptr<detail::BackendCore> core_;
+  detail::KeyedStateData* state_;
+  bool has_namespace_ = false;
+  std::string namespace_;
+  std::uint64_t namespace_hash_ = 0;
+};
+
+/// One value: for value, reducing, aggregating and folding state.
+class RawValueState : public RawKeyedState {
+ public:
+  using RawKeyedState::RawKeyedState;
+
+  [[nodiscard]] std::optional<std::string_view> get() const;
+  void put(std::string_view value) const;
+  void clear() const;
+};
+
+class RawListState : public RawKeyedState {
+ public:
+  using RawKeyedState::RawKeyedState;
+
+  [[nodiscard]] std::span<const std::string_view> get() const;
+
+  // These write all the elements or none. Adding does not read the list.
+  void add(std::span<const std::string_view> elements) const;
+  void assign(std::span<const std::string_view> elements) const;
+
+  void clear() const;
+
+  /// Moves the elements of each source to the end of `target`. They keep their TTL stamps.
+  void merge_namespaces(std::string_view target, std::span<const std::string> sources) const;
+};
+
+struct RawMapEntry {
+  std::string_view key;
+  std::optional<std::string_view> value;  ///< Absent for Java's null.
+};
+
+class RawMapState : public RawKeyedState {
+ public:
+  using RawKeyedState::RawKeyedState;
+
+  [[nodiscard]] std::optional<RawMapEntry> get(std::string_view key) const;
+
+  /// A state with TTL cannot hold null.
+  void put(std::string_view key, std::optional<std::string_view> value) const;
+  void remove(std::string_view key) const;
+  void clear() const;
+
+  /// Whether `entries` would give nothing. It refreshes no TTL stamp.
+  [[nodiscard]] bool empty() const;
+
+  /// The entries in the order of their key bytes, each valid until the next. The stream stays with
+  /// the key and namespace that it started on, and sees writes to entries that it has not reached.
+  [[nodiscard]] Stream<RawMapEntry> entries() const;
+};
+
+struct RawQueueElement {
+  std::string_view bytes;
+  KeyGroup group = 0;
+};
+
+/// A set of byte strings in each key group, taken smallest first over all groups.
+class RawQueue {
+ public:
+  /// Adding an element that is there, or removing one that is not, does nothing.
+  void add(RawQueueElement element) const;
+  void remove(RawQueueElement element) const;
+
+  /// The smallest element. It is valid until the queue changes.
+  [[nodiscard]] std::optional<RawQueueElement> peek() const;
+  void pop() const;
+
+  /// One group's elements in order, each valid until the next.
+  [[nodiscard]] Stream<std::string_view> elements(KeyGroup group) const;
+
+  /// Counts the elements by reading them all.
+  [[nodiscard]] std::uint64_t count() const;
+
+  /// The current key of the queue's backend, for elements that include it.
+  [[nodiscard]] const RawKeyContext& context() const { return context_; }
+
+  // For Cairn's own use.
+  RawQueue(std::shared_ptr<detail::BackendCore> core, detail::KeyedStateData& state)
+      : context_(std::move(core)), state_(&state) {}
+
+ private:
+  RawKeyContext context_;
+  detail::KeyedStateData* state_;
+};
+
+}  // namespace cairn

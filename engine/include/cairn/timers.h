@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "cairn/priority_queue.h"
+
+namespace cairn {
+
+template <typename K, typename N = NoNamespace>
+struct Timer {
+  Timestamp time = 0;
+  K key;
+  N name_space;
+};
+
+/// Event-time and processing-time timers, stored with the rest of the state. There is at most one
+/// of each for a time, a key and a namespace. Backend::timers opens them, and they follow the
+/// rules in cairn/keyed_state.h.
+///
+/// Timers fire only inside the two `advance` functions, on the caller's thread, in the order of
+/// their times. `on_timer` gets a `const Timer<K, N>&`, with the timer's key selected. It may use
+/// state, and register and delete timers; one that is already due fires in the same call. A timer
+/// is removed before it fires, so it stays removed if `on_timer` throws. Afterwards, the key that
+/// was current before is selected again.
+template <Hashable K, Comparable N = NoNamespace>
+class Timers {
+ public:
+  Timers(PriorityQueue<K, N> event_time, PriorityQueue<K, N> processing_time)
+      : event_time_(std::move(event_time)), processing_time_(std::move(processing_time)) {}
+
+  // For the current key.
+  void register_event_time(Timestamp time, const N& name_space = {}) {
+    event_time_.add(time, name_space);
+  }
+  void register_processing_time(Timestamp time, const N& name_space = {}) {
+    processing_time_.add(time, name_space);
+  }
+  void delete_event_time(Timestamp time, const N& name_space = {}) {
+    event_time_.remove(time, name_space);
+  }
+  void delete_processing_time(Timestamp time, const N& name_space = {}) {
+    processing_time_.remove(time, name_space);
+  }
+
+  /// Fires the event-time timers up to and including `watermark`. A watermark never goes back, so
+  /// a lower one counts as the current one.
+  void advance_watermark(Timestamp watermark, const auto& on_timer) {
+    watermark_ = std::max(watermark_, watermark);
+    fire(event_time_.raw(), watermark_, on_timer);
+  }
+
+  /// Fires the processing-time timers up to and including the time on the backend's clock.
+  void advance_processing_time(const auto& on_timer) {
+    fire(processing_time_.raw(), processing_time_.raw().context().now(), on_timer);
+  }
+
+  /// The highest that this handle was given. As in Flink, it is not stored.
+  [[nodiscard]] Timestamp watermark() const { return watermark_; }
+
+  // When the next timer of any key is due.
+  [[nodiscard]] std::optional<Timestamp> next_event_time() const {
+    return next_time(event_time_.raw());
+  }
+  [[nodiscard]] std::optional<Timestamp> next_processing_time() const {
+    return next_time(processing_time_.raw());
+  }
+
+ private:
+  static std::optional<Timestamp> next_time(const RawQueue& queue) {
+    const auto head = queue.peek();
+    return head ? std::optional(detail::priority_of(head->bytes)) : std::nullopt;
+  }
+
+  static void fire(const RawQueue& queue, Timestamp limit, const auto& on_timer) {
+    const auto next_due = [&] {
+      const auto head = queue.peek();
+      return head && detail::priority_of(head->bytes) <= limit ? head : std::nullopt;
+    };
+    if (!next_due()) {
+      return;
+    }
+    queue.context().keeping_current_key([&] {
+      std::string key;
+      while (const auto head = next_due()) {
+        const std::string_view after_time = head->bytes.substr(sizeof(Timestamp));
+        ByteReader in(after_time);
+        const Timer<K, N> timer{detail::priority_of(head->bytes), Codec<K>::decode(in),
+                                cairn::decode<N>(in.rest())};
+        key = after_time.substr(0, after_time.size() - in.rest().size());
+        queue.pop();
+        queue.context().set_current_key({key, head->group});
+        on_timer(timer);
+      }
+    });
+  }
+
+  PriorityQueue<K, N> event_time_;
+  PriorityQueue<K, N> processing_time_;
+  Timestamp watermark_ = std::numeric_limits<Timestamp>::min();
+};
+
+}  // namespace cairn

@@ -1,0 +1,71 @@
+#include "engine/savepoint/entry_transformer.h"
+
+#include "formats/expiry.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn {
+namespace detail {
+namespace {
+
+bool is_one_value(const Measure& measure, std::string_view bytes) {
+  try {
+    return !measure || measure(bytes) == bytes.size();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+EntryTransformer::EntryTransformer(const OperatorInfo& op, const SnapshotTransformer& transformer)
+    : op_(op), transformer_(transformer) {
+  for (const StateInfo& state : op.states) {
+    const EntrySplitter& splitter = splitters_.emplace_back(op, state);
+    if (is_keyed(state.kind) && !(splitter.can_split_keys() && splitter.can_split_values())) {
+      fail(ErrorKind::incompatible, "cannot transform state {}: only its host can take it apart",
+           quote(state.name));
+    }
+  }
+}
+
+Verdict EntryTransformer::operator()(const Entry& entry, std::string& replacement) const {
+  const StateInfo& state = op_.states[entry.state];
+  const EntrySplitter& splitter = splitters_[entry.state];
+  const EntrySplitter::Key key = splitter.split_key(entry.key);
+  replacement.clear();
+  bool any_left = false;
+  std::string value_replacement;
+  splitter.for_each_value(entry.value, [&](EntrySplitter::Value value) {
+    value_replacement.clear();
+    const Verdict verdict =
+        transformer_({op_, state, key.parts.key, key.parts.name_space, key.parts.map_key,
+                      value.bytes.value_or(""), key.time ? key.time : value.stamp},
+                     value_replacement);
+    if (verdict == Verdict::replace) {
+      if (state.kind == StateKind::queue ||
+          !is_one_value(splitter.measure_value(), value_replacement)) {
+        fail(ErrorKind::misuse, "the transformer's replacement does not fit state {}, which is {}",
+             quote(state.name), describe(state));
+      }
+      value.bytes = value_replacement;
+    }
+    if (verdict != Verdict::drop) {
+      splitter.append_value(value, replacement);
+      any_left = true;
+    }
+  });
+  return any_left ? Verdict::replace : Verdict::drop;
+}
+
+}  // namespace detail
+
+SnapshotTransformer drop_expired(Timestamp now) {
+  return [now](const StateItem& item, std::string& /*replacement*/) {
+    const bool expired = item.state.ttl && item.timestamp &&
+                         detail::has_expired(*item.timestamp, item.state.ttl->count(), now);
+    return expired ? Verdict::drop : Verdict::keep;
+  };
+}
+
+}  // namespace cairn

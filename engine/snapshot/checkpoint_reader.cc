@@ -1,0 +1,149 @@
+#include "engine/snapshot/checkpoint_reader.h"
+
+#include <algorithm>
+
+#include "engine/snapshot/paths.h"
+#include "engine/snapshot/rocksdb/stored_database.h"
+#include "engine/snapshot/snapshot_data.h"
+#include "engine/storage/stored_files.h"
+#include "formats/fail.h"
+
+namespace cairn::detail {
+namespace {
+
+/// How often a reader starts again because the writer pruned what it was about to read.
+constexpr int kMaxListingAttempts = 100;
+
+/// Runs `read`, and returns its error if the cause is the file itself and not the way to it.
+template <typename Read>
+std::optional<Error> problem_of(const Read& read) {
+  try {
+    read();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::damaged && error.kind() != ErrorKind::not_found) {
+      throw;
+    }
+    return error;
+  }
+}
+
+DirectoryListing read_slots(const std::shared_ptr<Storage>& storage,
+                            const std::vector<Slot>& slots) {
+  DirectoryListing listing;
+  std::vector<DirectoryListing::Item> damaged;
+  for (auto slot = slots.rbegin(); slot != slots.rend() && listing.head.slot == 0; ++slot) {
+    if (auto problem =
+            problem_of([&] { listing.head = read_manifest(*storage, *slot).manifest; })) {
+      damaged.push_back({.slot = *slot, .problem = std::move(problem)});
+    }
+  }
+  listing.head.checkpoint.reset();
+  for (const Retained& retained : listing.head.retained) {
+    DirectoryListing::Item item{retained.slot, retained.checkpoint_id, retained.pinned};
+    if (std::ranges::binary_search(slots, retained.slot)) {
+      item.problem = problem_of([&] { item.snapshot = open_checkpoint(storage, retained.slot); });
+    } else if (damaged.empty()) {
+      item.problem.emplace(ErrorKind::damaged,
+                           locate(*storage, manifest_path(retained.slot)) + " is missing");
+    } else {
+      continue;  // a later manifest, now damaged, dropped it
+    }
+    listing.items.push_back(std::move(item));
+  }
+  std::ranges::stable_sort(listing.items, {}, &DirectoryListing::Item::id);
+  listing.items.insert(listing.items.end(), damaged.rbegin(), damaged.rend());
+  return listing;
+}
+
+}  // namespace
+
+std::vector<Slot> list_slots(Storage& storage) {
+  std::vector<Slot> slots;
+  for (const std::string& name : storage.list(kManifestFolder)) {
+    if (const auto slot = slot_of(name)) {
+      slots.push_back(*slot);
+    }
+  }
+  std::ranges::sort(slots);
+  return slots;
+}
+
+ReadManifest read_manifest(Storage& storage, Slot slot) {
+  const std::string bytes = read_whole(storage, manifest_path(slot));
+  return with_context("cannot read " + locate(storage, manifest_path(slot)), [&] {
+    ReadManifest read{parse_manifest(bytes), bytes.size()};
+    if (read.manifest.slot != slot) {
+      fail(ErrorKind::damaged, "it holds the manifest of slot {}", read.manifest.slot);
+    }
+    return read;
+  });
+}
+
+DirectoryListing read_directory(const std::shared_ptr<Storage>& storage) {
+  std::vector<Slot> slots = list_slots(*storage);
+  for (int attempt = 0; attempt < kMaxListingAttempts; ++attempt) {
+    DirectoryListing listing = read_slots(storage, slots);
+    const std::vector<Slot> before = std::exchange(slots, list_slots(*storage));
+    // A listing is not atomic, so a problem counts only if nothing has changed meanwhile.
+    const auto readable = [](const auto& item) { return item.snapshot.has_value(); };
+    if (slots == before || (!before.empty() && std::ranges::all_of(listing.items, readable))) {
+      return listing;
+    }
+  }
+  fail(ErrorKind::io, "cannot list {}: it keeps changing", storage->location());
+}
+
+Snapshot pick_checkpoint(const DirectoryListing& listing, const Storage& storage,
+                         std::optional<CheckpointId> id) {
+  if (listing.head.hosted) {
+    fail(ErrorKind::incompatible,
+         "only its host knows which checkpoints in {} are complete; open their state handles, or "
+         "one file under {}/",
+         storage.location(), kManifestFolder);
+  }
+  std::string ids;
+  for (auto item = listing.items.rbegin(); item != listing.items.rend(); ++item) {
+    if (id && item->id != id) {
+      ids = item->id ? fmt::format(" {}{}", *item->id, ids) : ids;
+    } else if (item->snapshot) {
+      return *item->snapshot;
+    } else {
+      fail(ErrorKind::damaged, "{}; `cairn verify` names the newest good checkpoint",
+           item->problem->what());
+    }
+  }
+  if (id) {
+    fail(ErrorKind::not_found, "{} has no checkpoint {}; it has{}", storage.location(), *id,
+         ids.empty() ? " none" : ids);
+  }
+  fail(ErrorKind::not_found, "{} has no complete checkpoint", storage.location());
+}
+
+Snapshot checkpoint_snapshot(const std::shared_ptr<Storage>& storage, std::string location,
+                             CheckpointContents checkpoint, std::uint64_t metadata_bytes) {
+  SnapshotData data{{SnapshotKind::checkpoint, checkpoint.id, checkpoint.time_ms,
+                     std::move(location), metadata_bytes, metadata_bytes}};
+  for (SubtaskState& subtask : checkpoint.subtasks) {
+    for (const StoredFile& file : subtask.database_files) {
+      data.info.bytes += file.size;
+      data.info.added_bytes += file.added ? file.size : 0;
+      data.files.push_back({storage, file});
+    }
+    auto keyed = stored_database_source(storage, subtask);
+    data.parts.push_back({std::move(subtask), std::move(keyed), storage});
+  }
+  return make_snapshot(std::move(data));
+}
+
+Snapshot open_checkpoint(const std::shared_ptr<Storage>& storage, Slot slot) {
+  auto [manifest, bytes] = read_manifest(*storage, slot);
+  std::string location = locate(*storage, manifest_path(slot));
+  if (!manifest.checkpoint) {
+    fail(ErrorKind::not_found, "{} records a change of writer or of retention, not a checkpoint",
+         location);
+  }
+  return checkpoint_snapshot(storage, std::move(location), std::move(*manifest.checkpoint), bytes);
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cairn/error.h"
+#include "cairn/snapshot.h"
+#include "formats/manifest.h"
+
+// Reads a checkpoint directory without taking it over.
+
+namespace cairn::detail {
+
+struct ReadManifest {
+  Manifest manifest;
+  std::uint64_t bytes = 0;
+};
+
+/// The slots that are taken, in rising order.
+std::vector<Slot> list_slots(Storage& storage);
+
+ReadManifest read_manifest(Storage& storage, Slot slot);
+
+struct DirectoryListing {
+  struct Item {
+    Slot slot = 0;
+    std::optional<CheckpointId> id = {};
+    bool pinned = false;
+    std::optional<Snapshot> snapshot = {};
+    std::optional<Error> problem = {};  ///< Set if there is no snapshot.
+  };
+
+  /// The highest slot that could be read, without its checkpoint. Slot 0 if there is none.
+  Manifest head;
+
+  /// What the head retains, oldest first, and then any higher slots, which are damaged.
+  std::vector<Item> items;
+};
+
+/// A consistent view, also while a writer is at work.
+DirectoryListing read_directory(const std::shared_ptr<Storage>& storage);
+
+/// The checkpoint with this id, or else the newest. Never falls back to an older one.
+Snapshot pick_checkpoint(const DirectoryListing& listing, const Storage& storage,
+                         std::optional<CheckpointId> id);
+
+/// `metadata_bytes` is the size of the manifest at `location`.
+Snapshot checkpoint_snapshot(const std::shared_ptr<Storage>& storage, std::string location,
+                             CheckpointContents checkpoint, std::uint64_t metadata_bytes);
+
+Snapshot open_checkpoint(const std::shared_ptr<Storage>& storage, Slot slot);
+
+}  // namespace cairn::detail

@@ -1,0 +1,65 @@
+#include "engine/snapshot/paths.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "engine/support/unique_id.h"
+
+namespace cairn::detail {
+namespace {
+
+std::optional<std::uint64_t> take_number(std::string_view& text) {
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc()) {
+    return std::nullopt;
+  }
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return number;
+}
+
+std::string manifest_name(Slot slot) { return fmt::format("{:010}.pb", slot); }
+
+}  // namespace
+
+std::string manifest_path(Slot slot) {
+  return fmt::format("{}/{}", kManifestFolder, manifest_name(slot));
+}
+
+std::optional<Slot> slot_of(std::string_view name) {
+  std::string_view rest = name;
+  const auto slot = take_number(rest);
+  return slot && manifest_name(*slot) == name ? slot : std::nullopt;
+}
+
+std::string stored_file_path(Slot epoch, std::uint64_t number, std::string_view database_name) {
+  return fmt::format("{}/{}-{}.{}", kFileFolder, epoch, number,
+                     is_sst(database_name) ? "sst" : "db");
+}
+
+std::optional<Slot> epoch_of(std::string_view name) {
+  const auto epoch = take_number(name);
+  if (!name.starts_with('-')) {
+    return std::nullopt;
+  }
+  name.remove_prefix(1);
+  return take_number(name) && (name == ".sst" || name == ".db") ? epoch : std::nullopt;
+}
+
+std::string_view finished_name(std::string_view name) {
+  constexpr std::string_view kEnding = ".tmp";
+  constexpr std::size_t kAdded = 1 + kUniqueIdLength + kEnding.size();
+  return name.ends_with(kEnding) && name.size() > kAdded ? name.substr(0, name.size() - kAdded)
+                                                         : name;
+}
+
+std::string keyed_stream_path(std::string_view operator_id_hex, std::uint32_t subtask) {
+  return fmt::format("{}-{}.keyed", operator_id_hex, subtask);
+}
+
+std::string operator_stream_path(std::string_view operator_id_hex, std::uint32_t subtask) {
+  return fmt::format("{}-{}.operator", operator_id_hex, subtask);
+}
+
+}  // namespace cairn::detail

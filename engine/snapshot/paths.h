@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "formats/manifest.h"
+
+// Every stored path is built and parsed here.
+//
+//   checkpoint directory:  manifests/<slot>.pb   files/<epoch>-<number>.<sst|db>
+//   savepoint:             _metadata   _cairn   <operator id>-<subtask>.<keyed|operator>
+
+namespace cairn::detail {
+
+inline constexpr const char* kManifestFolder = "manifests";
+inline constexpr const char* kFileFolder = "files";
+inline constexpr const char* kFlinkMetadata = "_metadata";
+inline constexpr const char* kSavepointDescription = "_cairn";
+
+std::string manifest_path(Slot slot);
+
+/// The slot of a name in the manifest folder.
+std::optional<Slot> slot_of(std::string_view name);
+
+/// `database_name` is the file's name in RocksDB.
+std::string stored_file_path(Slot epoch, std::uint64_t number, std::string_view database_name);
+
+/// The epoch of a name in the file folder.
+std::optional<Slot> epoch_of(std::string_view name);
+
+/// The name without the ending that local storage gives a file while it is being written.
+std::string_view finished_name(std::string_view name);
+
+inline bool is_sst(std::string_view database_name) { return database_name.ends_with(".sst"); }
+
+std::string keyed_stream_path(std::string_view operator_id_hex, std::uint32_t subtask);
+std::string operator_stream_path(std::string_view operator_id_hex, std::uint32_t subtask);
+
+}  // namespace cairn::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <rocksdb/db.h>
+#include <rocksdb/version.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+// All that differs between RocksDB 7.8 and 11.
+
+namespace cairn::detail {
+
+inline rocksdb::Status open_rocksdb(const rocksdb::DBOptions& options, const std::string& path,
+                                    const std::vector<rocksdb::ColumnFamilyDescriptor>& families,
+                                    bool read_only,
+                                    std::vector<rocksdb::ColumnFamilyHandle*>& handles,
+                                    std::unique_ptr<rocksdb::DB>& db) {
+  const auto open = [&](auto* result) {
+    return read_only ? rocksdb::DB::OpenForReadOnly(options, path, families, &handles, result)
+                     : rocksdb::DB::Open(options, path, families, &handles, result);
+  };
+#if ROCKSDB_MAJOR >= 10
+  return open(&db);
+#else
+  rocksdb::DB* opened = nullptr;
+  rocksdb::Status status = open(&opened);
+  db.reset(opened);
+  return status;
+#endif
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,157 @@
+#include "engine/snapshot/rocksdb/open_database.h"
+
+#include <rocksdb/env.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/merge_operator.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "engine/snapshot/rocksdb/compat.h"
+#include "engine/support/log.h"
+#include "formats/entry_layout.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn::detail {
+namespace {
+
+class ListMerge final : public rocksdb::MergeOperator {
+ public:
+  [[nodiscard]] const char* Name() const override { return "cairn.ListMerge"; }
+
+  bool FullMergeV2(const MergeOperationInput& in, MergeOperationOutput* out) const override {
+    return join(in.existing_value, in.operand_list, out->new_value);
+  }
+
+  bool PartialMergeMulti(const rocksdb::Slice& /*key*/, const std::deque<rocksdb::Slice>& operands,
+                         std::string* joined, rocksdb::Logger* /*logger*/) const override {
+    return join(nullptr, operands, *joined);
+  }
+
+ private:
+  static bool join(const rocksdb::Slice* first, const auto& rest, std::string& joined) noexcept {
+    try {
+      joined = first != nullptr ? to_view(*first) : "";
+      for (const rocksdb::Slice& operand : rest) {
+        if (!joined.empty()) {
+          joined += kListSeparator;
+        }
+        joined += to_view(operand);
+      }
+      return true;
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+};
+
+/// Takes the place of RocksDB's LOG file.
+class ForwardingLogger final : public rocksdb::Logger {
+ public:
+  using rocksdb::Logger::Logv;
+
+  void Logv(const char* format, va_list arguments) override {
+    Logv(rocksdb::INFO_LEVEL, format, arguments);
+  }
+
+  [[gnu::format(printf, 3, 0)]] void Logv(rocksdb::InfoLogLevel severity, const char* format,
+                                          va_list arguments) override {
+    const bool serious = severity == rocksdb::ERROR_LEVEL || severity == rocksdb::FATAL_LEVEL;
+    const LogLevel level = serious ? LogLevel::error : LogLevel::debug;
+    std::array<char, 1024> text;  // NOLINT(*-member-init): vsnprintf fills it.
+    if (log_enabled(level) && std::vsnprintf(text.data(), text.size(), format, arguments) > 0) {
+      log_failure_of("logging", [&] { log(level, "RocksDB: {}", text.data()); });
+    }
+  }
+};
+
+}  // namespace
+
+void check(const rocksdb::Status& status, std::string_view operation) {
+  if (!status.ok()) {
+    fail(status.IsCorruption() ? ErrorKind::damaged : ErrorKind::io, "cannot {}: {}", operation,
+         status.ToString());
+  }
+}
+
+std::string family_name(std::string_view state_name) {
+  std::string name = "state-";
+  for (const char& letter : state_name) {
+    const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+                       (letter >= '0' && letter <= '9') || letter == '-' || letter == '_';
+    name += plain ? std::string(1, letter) : '%' + to_hex({&letter, 1});
+  }
+  return name;
+}
+
+rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache) {
+  rocksdb::BlockBasedTableOptions table;
+  table.format_version = 5;
+  table.checksum = rocksdb::kXXH3;
+  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  // Indexes and filters count against the budget, and come in pieces so that a small one suffices.
+  table.block_cache = std::move(block_cache);
+  table.cache_index_and_filter_blocks = true;
+  table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
+  table.partition_filters = true;
+
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  options.merge_operator = std::make_shared<ListMerge>();
+  return options;
+}
+
+OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::DBOptions options,
+                           const FamilyOptions& family_options, bool read_only)
+    : scratch_(std::move(scratch)) {
+  const fs::path path = path_in(*scratch_);
+  options.info_log = std::make_shared<ForwardingLogger>();
+  options.create_if_missing = !path_exists(path);
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.max_file_opening_threads = 1;
+
+  std::vector<std::string> names{rocksdb::kDefaultColumnFamilyName};
+  if (!options.create_if_missing) {
+    check(rocksdb::DB::ListColumnFamilies(options, path, &names), "list the stored states");
+  }
+  std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
+  descriptors.reserve(names.size());
+  for (const std::string& name : names) {
+    descriptors.emplace_back(name, family_options(name));
+  }
+  check(open_rocksdb(options, path, descriptors, read_only, families_, db_), "open RocksDB");
+}
+
+OpenDatabase::~OpenDatabase() {
+  for (rocksdb::ColumnFamilyHandle* handle : families_) {
+    db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+  }
+}
+
+rocksdb::ColumnFamilyHandle* OpenDatabase::find_family(const std::string& name) const {
+  const auto found = std::ranges::find(families_, name, &rocksdb::ColumnFamilyHandle::GetName);
+  return found == families_.end() ? nullptr : *found;
+}
+
+rocksdb::ColumnFamilyHandle* OpenDatabase::family(const std::string& name) const {
+  rocksdb::ColumnFamilyHandle* handle = find_family(name);
+  if (handle == nullptr) {
+    fail(ErrorKind::damaged, "the stored database has no column family {}", quote(name));
+  }
+  return handle;
+}
+
+rocksdb::ColumnFamilyHandle* OpenDatabase::find_or_create_family(
+    const std::string& name, const rocksdb::ColumnFamilyOptions& options) {
+  rocksdb::ColumnFamilyHandle* handle = find_family(name);
+  if (handle == nullptr) {
+    check(db_->CreateColumnFamily(options, name, &handle), "create a column family");
+    families_.push_back(handle);
+  }
+  return handle;
+}
+
+}  // namespace cairn::detail

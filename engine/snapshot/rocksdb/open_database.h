@@ -1,0 +1,63 @@
+#pragma once
+
+#include <rocksdb/db.h>
+#include <rocksdb/table.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/storage/scratch_directory.h"
+
+namespace cairn::detail {
+
+/// Turns a failed status into an Error: `damaged` for corruption, and otherwise `io`.
+void check(const rocksdb::Status& status, std::string_view operation);
+
+inline std::string_view to_view(const rocksdb::Slice& slice) {
+  return {slice.data(), slice.size()};
+}
+
+/// The column family of a state. State names are any bytes, and RocksDB's may not be.
+std::string family_name(std::string_view state_name);
+
+/// What every column family needs in order to be read: the list merge operator and a table format
+/// that RocksDB 7.8 and later all understand.
+rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache);
+
+/// A RocksDB database in a scratch directory. Cursors share it, so it may outlive its backend.
+class OpenDatabase {
+ public:
+  using FamilyOptions = std::function<rocksdb::ColumnFamilyOptions(const std::string& family)>;
+
+  /// The database's own folder in a scratch directory.
+  static fs::path path_in(const ScratchDirectory& scratch) { return scratch.path() / "db"; }
+
+  /// Opens the database that is in `path_in(*scratch)` with all its families, or creates it.
+  OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::DBOptions options,
+               const FamilyOptions& family_options, bool read_only);
+  OpenDatabase(const OpenDatabase&) = delete;
+  OpenDatabase& operator=(const OpenDatabase&) = delete;
+  ~OpenDatabase();
+
+  [[nodiscard]] rocksdb::DB& db() const { return *db_; }
+  [[nodiscard]] const std::shared_ptr<ScratchDirectory>& scratch() const { return scratch_; }
+
+  // These two are not thread-safe. Their results are, and last as long as the database.
+
+  /// Fails with `damaged` if there is no such family.
+  [[nodiscard]] rocksdb::ColumnFamilyHandle* family(const std::string& name) const;
+  rocksdb::ColumnFamilyHandle* find_or_create_family(const std::string& name,
+                                                     const rocksdb::ColumnFamilyOptions& options);
+
+ private:
+  [[nodiscard]] rocksdb::ColumnFamilyHandle* find_family(const std::string& name) const;
+
+  std::shared_ptr<ScratchDirectory> scratch_;
+  std::unique_ptr<rocksdb::DB> db_;
+  std::vector<rocksdb::ColumnFamilyHandle*> families_;
+};
+
+}  // namespace cairn::detail

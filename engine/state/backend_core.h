@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cairn/raw_backend.h"
+#include "engine/state/current_key.h"
+#include "engine/state/keyed_state_data.h"
+#include "engine/state/unkeyed_state.h"
+#include "engine/store/store.h"
+
+namespace cairn::detail {
+
+/// What a backend and its handles share. It outlives a closed backend, so that a handle that is
+/// used too late finds an error and not freed memory.
+struct BackendCore {
+  /// Checks the options and restores.
+  BackendCore(const BackendOptions& options, const RawType& own_key_type);
+
+  void require_open() const {
+    if (store == nullptr) [[unlikely]] {
+      fail_closed();
+    }
+  }
+
+  [[nodiscard]] Store& open_store() const {
+    require_open();
+    return *store;
+  }
+
+  /// A key is selected only while the backend is open, so this checks both.
+  [[nodiscard]] RawKey require_key() const {
+    if (!key.selected()) [[unlikely]] {
+      fail_without_key();
+    }
+    return key.get();
+  }
+
+  void require_own(KeyGroup group) const {
+    if (!key_groups.contains(group)) [[unlikely]] {
+      fail_foreign(group);
+    }
+  }
+
+  /// Adds a TTL stamp and a value to `value_buffer`.
+  void write_stamped(Timestamp stamp, std::string_view value) {
+    value_buffer.write(stamp);
+    value_buffer.write_bytes(value);
+  }
+
+  const std::string name;
+  const std::uint32_t subtask;
+  const Partitioning partitioning;
+  const KeyGroupRange key_groups;
+  const Type key_type;
+  const Measure measure_key;
+  const std::size_t fixed_key_bytes;  ///< 0 if keys vary in length.
+  const std::shared_ptr<const Clock> clock;
+  CheckpointId restored_id = 0;
+
+  std::unique_ptr<Store> store;             ///< Null once the backend is closed.
+  std::deque<KeyedStateData> keyed_states;  ///< By StateId.
+  std::deque<UnkeyedState> unkeyed_states;
+  CurrentKey key;
+
+  // Reused, so that an operation allocates nothing.
+  ByteWriter address_buffer;
+  ByteWriter value_buffer;
+  EntryBatch batch_buffer;
+  std::vector<std::string_view> element_buffer;
+
+ private:
+  [[noreturn]] void fail_closed() const;
+  [[noreturn]] void fail_without_key() const;
+  [[noreturn]] void fail_foreign(KeyGroup group) const;
+};
+
+/// The host's measure, or else the one that follows from the type.
+Measure measure_of(const RawType& type);
+
+/// Fails with `misuse` if a name or a type cannot be stored. `what` says whose it is.
+void check_name(std::string_view what, const std::string& name);
+void check_type(std::string_view what, const Type& type);
+
+}  // namespace cairn::detail

@@ -1,0 +1,64 @@
+#include "engine/state/current_key.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <string>
+
+#include "engine/support/unique_id.h"
+#include "formats/checksum.h"
+
+namespace cairn::detail {
+
+CurrentKey::CurrentKey() : seed_(checksum_of(unique_id())) {}
+
+std::uint64_t CurrentKey::hash_of(std::string_view bytes) const {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed_);
+}
+
+void CurrentKey::set(RawKey key) {
+  selected_ = false;
+  hash_ = hash_of(key.bytes);
+  if (key.bytes.data() != bytes_.view().data() || key.bytes.size() != bytes_.size()) {
+    bytes_.clear();
+    bytes_.write_bytes(key.bytes);
+  }
+  group_ = key.group;
+  selected_ = true;
+  if (listeners_ != nullptr) [[unlikely]] {
+    notify();
+  }
+}
+
+void CurrentKey::notify() const {
+  const auto listeners = listeners_;
+  const std::string key(bytes_.view());
+  const KeyGroup group = group_;
+  for (const auto& [id, listener] : *listeners) {
+    // An earlier listener may have removed this one.
+    if (listeners_ == listeners ||
+        (listeners_ != nullptr && std::ranges::count(*listeners_, id, &Listener::first) > 0)) {
+      (*listener)({key, group});
+    }
+  }
+}
+
+KeyListenerId CurrentKey::add_listener(std::function<void(RawKey)> listener) {
+  auto listeners = listeners_ != nullptr ? *listeners_ : std::vector<Listener>();
+  const auto id = static_cast<KeyListenerId>(++listeners_added_);
+  listeners.emplace_back(id, std::make_shared<std::function<void(RawKey)>>(std::move(listener)));
+  listeners_ = std::make_shared<std::vector<Listener>>(std::move(listeners));
+  return id;
+}
+
+bool CurrentKey::remove_listener(KeyListenerId id) {
+  auto listeners = listeners_ != nullptr ? *listeners_ : std::vector<Listener>();
+  const bool removed =
+      std::erase_if(listeners, [&](const Listener& each) { return each.first == id; }) > 0;
+  listeners_ =
+      listeners.empty() ? nullptr : std::make_shared<std::vector<Listener>>(std::move(listeners));
+  return removed;
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,112 @@
+#include "engine/state/cut.h"
+
+#include "engine/snapshot/checkpoint_reader.h"
+#include "engine/snapshot/filtered_cursor.h"
+#include "formats/fail.h"
+
+namespace cairn {
+namespace detail {
+namespace {
+
+constexpr std::chrono::milliseconds kCancelCheckPeriod{10};
+
+/// A store's view, once it is ready, without what had expired at the cut.
+class LiveSource final : public KeyedSource {
+ public:
+  explicit LiveSource(BackendCore& core)
+      : view_(core.open_store().cut_view()), now_(core.clock->now()) {
+    auto expiries = std::make_shared<Expiries>();
+    for (const KeyedStateData& state : core.keyed_states) {
+      expiries->push_back(state.expiry);
+    }
+    expiries_ = std::move(expiries);
+  }
+
+  std::unique_ptr<Cursor> read(KeyGroup group, std::optional<std::size_t> state) override {
+    return filtered(view_.get()->read(group, state),
+                    [expiries = expiries_, now = now_](const Entry& entry, std::string& rest) {
+                      const std::optional<Expiry>& expiry = (*expiries)[entry.state];
+                      return expiry ? expiry->filter(entry.value, now, rest) : Verdict::keep;
+                    });
+  }
+
+ private:
+  using Expiries = std::vector<std::optional<Expiry>>;
+
+  const std::shared_future<std::shared_ptr<KeyedSource>> view_;
+  const Timestamp now_;
+  std::shared_ptr<const Expiries> expiries_;
+};
+
+}  // namespace
+
+SubtaskCut::SubtaskCut(BackendCore& core)
+    : subtask_{core.name, core.subtask, core.partitioning, core.key_groups, core.key_type} {
+  for (const KeyedStateData& state : core.keyed_states) {
+    subtask_.keyed_states.push_back(state.info);
+  }
+  for (UnkeyedState& state : core.unkeyed_states) {
+    operator_states_.push_back(state.cut());
+  }
+}
+
+SubtaskState SubtaskCut::finish() const {
+  SubtaskState subtask = subtask_;
+  for (const auto& state : operator_states_) {
+    subtask.operator_states.push_back(state());
+  }
+  return subtask;
+}
+
+CaptureData::CaptureData(BackendCore& core, CheckpointId id)
+    : files_(core.open_store().cut_files()), cut_(core), contents_{id, system_clock()->now()} {
+  if (id < 0) {
+    fail(ErrorKind::misuse, "a checkpoint's id cannot be negative, as {} is", id);
+  }
+}
+
+const CheckpointContents& CaptureData::finish(const CancelCheck& check_cancelled) {
+  const std::scoped_lock lock(mutex_);
+  if (contents_.subtasks.empty()) {
+    while (files_.wait_for(kCancelCheckPeriod) != std::future_status::ready) {
+      check_cancelled();
+    }
+    LocalFiles& files = *files_.get();
+    SubtaskState subtask = cut_.finish();
+    subtask.database_files = files.check(check_cancelled);
+    for (StateId state = 0; state < subtask.keyed_states.size(); ++state) {
+      subtask.keyed_states[state].bytes = files.bytes_of(state);
+    }
+    contents_.subtasks.push_back(std::move(subtask));
+  }
+  return contents_;
+}
+
+Snapshot cut_snapshot(BackendCore& core) {
+  auto source = std::make_shared<LiveSource>(core);
+  return make_snapshot({{SnapshotKind::live, core.restored_id, system_clock()->now()},
+                        {Part{SubtaskCut(core).finish(), std::move(source)}}});
+}
+
+}  // namespace detail
+
+std::vector<CapturedFile> Capture::files() const {
+  std::vector<CapturedFile> files;
+  for (const detail::StoredFile& file : data_->finish([] {}).subtasks.front().database_files) {
+    files.push_back({file.name, file.id, data_->directory() / file.path, file.size, file.checksum});
+  }
+  return files;
+}
+
+std::string Capture::description() const {
+  return serialize(detail::HandleContents{.checkpoint = data_->finish([] {})});
+}
+
+Snapshot Capture::open(std::string_view description, const Location& files) {
+  detail::HandleContents contents = detail::with_context(
+      "cannot read a capture's description", [&] { return detail::parse_handle(description); });
+  return checkpoint_snapshot(files.storage(), files.storage()->location(),
+                             std::move(contents.checkpoint), description.size());
+}
+
+}  // namespace cairn

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "engine/state/backend_core.h"
+
+namespace cairn::detail {
+
+/// Writes an entry of a map or queue, or with no value erases it.
+inline void write_entry(BackendCore& core, KeyedStateData& state, const Address& address,
+                        std::string_view key, std::optional<std::string_view> value) {
+  ++state.entry_writes;
+  core.open_store().set_entry(state.id, address, key, value);
+}
+
+/// Goes through the entries under one address, a batch at a time. When anything else writes to the
+/// state, the batch is read again from after the last entry given.
+class EntryWalk {
+ public:
+  using KeyAndValue = std::pair<std::string_view, std::string_view>;
+
+  EntryWalk(std::shared_ptr<BackendCore> core, KeyedStateData& state, const Address& address,
+            std::size_t first_batch = kUsualFirstBatch)
+      : core_(std::move(core)),
+        state_(&state),
+        group_(address.group),
+        hash_(address.hash),
+        address_(address.bytes),
+        batch_limit_(first_batch),
+        seen_writes_(state.entry_writes) {}
+
+  /// The result is valid until the next call.
+  std::optional<KeyAndValue> next() {
+    Store& store = core_->open_store();
+    const bool stale = std::exchange(seen_writes_, state_->entry_writes) != state_->entry_writes;
+    if (!ended_ && (stale || (batch_.empty() && !batch_.is_last()))) {
+      // A loop that writes at every step would throw a large batch away each time.
+      batch_limit_ = stale ? 1 : batch_limit_;
+      batch_.reset(std::exchange(batch_limit_, std::min(batch_limit_ * 2, kLargestBatch)));
+      store.scan(state_->id, address(), from_, batch_);
+    }
+    ended_ = batch_.empty();
+    if (ended_) {
+      return std::nullopt;
+    }
+    const KeyAndValue entry = batch_.take();
+    from_.assign(entry.first).push_back('\0');
+    return entry;
+  }
+
+  /// Changes or erases the entry that was given last. That does not make the batch stale.
+  void rewrite(std::string_view key, std::optional<std::string_view> value) {
+    write_entry(*core_, *state_, address(), key, value);
+    ++seen_writes_;
+  }
+
+  [[nodiscard]] BackendCore& core() const { return *core_; }
+  [[nodiscard]] const KeyedStateData& state() const { return *state_; }
+
+ private:
+  static constexpr std::size_t kUsualFirstBatch = 32;
+  static constexpr std::size_t kLargestBatch = 1024;
+
+  [[nodiscard]] Address address() const { return {group_, hash_, address_}; }
+
+  std::shared_ptr<BackendCore> core_;
+  KeyedStateData* state_;
+  KeyGroup group_;
+  std::uint32_t hash_;
+  std::string address_;
+  std::string from_;
+  EntryBatch batch_;
+  std::size_t batch_limit_;
+  std::uint64_t seen_writes_;
+  bool ended_ = false;
+};
+
+}  // namespace cairn::detail

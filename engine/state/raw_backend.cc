@@ -1,0 +1,173 @@
+#include "cairn/raw_backend.h"
+
+#include "engine/state/backend_core.h"
+#include "engine/state/cut.h"
+#include "engine/state/open_state.h"
+#include "engine/support/log.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn {
+
+using detail::BackendCore;
+using detail::fail;
+
+namespace {
+
+/// Leaves the backend closed, whatever happens to the store afterwards.
+std::unique_ptr<detail::Store> take_store(BackendCore* core) {
+  if (core == nullptr) {
+    return nullptr;
+  }
+  core->key.clear();
+  core->key.remove_listeners();  // they may hold handles, which hold the core
+  return std::move(core->store);
+}
+
+}  // namespace
+
+BackendCore& RawKeyContext::core() const {
+  if (core_ == nullptr) [[unlikely]] {
+    fail(ErrorKind::misuse, "the backend has been moved from");
+  }
+  return *core_;
+}
+
+void RawKeyContext::set_current_key(RawKey key) const {
+  BackendCore& backend = core();
+  backend.key.clear();
+  backend.require_open();
+  backend.require_own(key.group);
+  detail::check_size("key", key.bytes.size(), kMaxKeyBytes);
+  if (backend.fixed_key_bytes != 0 && key.bytes.size() != backend.fixed_key_bytes) [[unlikely]] {
+    fail(ErrorKind::misuse, "a key has {} bytes, but its type has {}", key.bytes.size(),
+         backend.fixed_key_bytes);
+  }
+  backend.key.set(key);
+}
+
+void RawKeyContext::clear_current_key() const { core().key.clear(); }
+
+std::optional<RawKey> RawKeyContext::current_key() const {
+  return core().key.selected() ? std::optional(core().key.get()) : std::nullopt;
+}
+
+RawKey RawKeyContext::require_current_key() const { return core().require_key(); }
+
+Timestamp RawKeyContext::now() const { return core().clock->now(); }
+
+void RawKeyContext::keeping_current_key(const std::function<void()>& action) const {
+  const std::optional<RawKey> before = current_key();
+  const std::string bytes(before ? before->bytes : "");
+  try {
+    action();
+  } catch (...) {
+    clear_current_key();
+    throw;
+  }
+  clear_current_key();
+  if (before && core().store != nullptr) {
+    set_current_key({bytes, before->group});
+  }
+}
+
+RawBackend::RawBackend(const BackendOptions& options, const RawType& key_type)
+    : RawKeyContext(std::make_shared<BackendCore>(options, key_type)) {}
+
+RawBackend& RawBackend::operator=(RawBackend&& other) noexcept {
+  if (this != &other) {
+    const RawBackend replaced(std::move(*this));
+    RawKeyContext::operator=(std::move(other));
+  }
+  return *this;
+}
+
+RawBackend::~RawBackend() {
+  detail::log_failure_of("closing a backend", [this] { close(); });
+}
+
+const std::string& RawBackend::name() const { return core().name; }
+const Partitioning& RawBackend::partitioning() const { return core().partitioning; }
+KeyGroupRange RawBackend::key_groups() const { return core().key_groups; }
+
+std::vector<StateInfo> RawBackend::states() const {
+  std::vector<StateInfo> states;
+  for (const auto& state : core().keyed_states) {
+    states.push_back(state.info);
+  }
+  for (const auto& state : core().unkeyed_states) {
+    states.push_back(state.info());
+  }
+  return states;
+}
+
+RawValueState RawBackend::raw_value_state(const RawDescriptor& descriptor) {
+  using enum StateKind;
+  return {shared_core(),
+          open_keyed_state(core(), descriptor, {value, reducing, aggregating, folding})};
+}
+
+RawListState RawBackend::raw_list_state(const RawDescriptor& descriptor) {
+  return {shared_core(), open_keyed_state(core(), descriptor, {StateKind::list})};
+}
+
+RawMapState RawBackend::raw_map_state(const RawDescriptor& descriptor) {
+  return {shared_core(), open_keyed_state(core(), descriptor, {StateKind::map})};
+}
+
+RawQueue RawBackend::raw_queue(const RawDescriptor& descriptor) {
+  return {shared_core(), open_keyed_state(core(), descriptor, {StateKind::queue})};
+}
+
+RawOperatorList RawBackend::raw_operator_list(const RawDescriptor& descriptor) {
+  return {shared_core(), open_unkeyed_state(core(), descriptor,
+                                            {StateKind::operator_list, StateKind::operator_union})};
+}
+
+RawBroadcastState RawBackend::raw_broadcast_state(const RawDescriptor& descriptor) {
+  return {shared_core(), open_unkeyed_state(core(), descriptor, {StateKind::broadcast})};
+}
+
+const RawKeyedState& RawBackend::own(const RawKeyedState& state) const {
+  if (&state.core() != &core()) {
+    fail(ErrorKind::misuse, "state {} was opened by another backend",
+         detail::quote(state.state().info.name));
+  }
+  return state;
+}
+
+void RawBackend::for_each_raw_key(const RawKeyedState& state,
+                                  const std::function<void(RawKey)>& action) {
+  keeping_current_key([&] {
+    for (const RawKey key : own(state).keys()) {
+      set_current_key(key);
+      action(key);
+    }
+  });
+}
+
+KeyListenerId RawBackend::add_raw_key_listener(std::function<void(RawKey)> listener) {
+  core().require_open();
+  if (!listener) {
+    fail(ErrorKind::misuse, "a key listener is empty");
+  }
+  return core().key.add_listener(std::move(listener));
+}
+
+bool RawBackend::remove_key_listener(KeyListenerId id) { return core().key.remove_listener(id); }
+
+Snapshot RawBackend::snapshot() { return cut_snapshot(core()); }
+
+Capture RawBackend::capture(CheckpointId id) {
+  return Capture(std::make_shared<detail::CaptureData>(core(), id));
+}
+
+void RawBackend::close() {
+  if (const auto store = take_store(shared_core().get())) {
+    store->close();
+  }
+}
+
+void RawBackend::dispose() noexcept { take_store(shared_core().get()).reset(); }
+
+}  // namespace cairn

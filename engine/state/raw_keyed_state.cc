@@ -1,0 +1,134 @@
+// What all keyed handles share: namespaces, addresses and listing keys.
+
+#include <bit>
+
+#include "cairn/raw_state.h"
+#include "engine/state/backend_core.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn {
+
+using detail::fail;
+using detail::quote;
+
+namespace {
+
+/// Walks a state's entries at a cut, and gives each key and namespace once.
+class KeyWalk {
+ public:
+  KeyWalk(std::shared_ptr<detail::BackendCore> core, const detail::KeyedStateData& state)
+      : core_(std::move(core)), state_(state), unread_(core_->key_groups) {
+    if (!core_->measure_key || !state.measure_namespace) {
+      fail(ErrorKind::misuse,
+           "cannot list the keys of state {}: its opaque key and namespace types need a measure "
+           "function or a fixed length",
+           quote(state.info.name));
+    }
+    source_ = core_->open_store().cut_view().get();
+    now_ = core_->clock->now();
+  }
+
+  std::optional<RawKeyAndNamespace> next() {
+    core_->require_open();
+    while (const std::optional<Entry> entry = next_visible()) {
+      const std::string_view stored = entry->key.substr(prefix_.size());
+      // The entries of a map are adjacent, and all start with its address.
+      if (!address_.empty() && stored.starts_with(address_)) {
+        continue;
+      }
+      const auto parts = state_.layout.split(stored, core_->measure_key, state_.measure_namespace);
+      address_ = stored.substr(0, stored.size() - parts.map_key.size());
+      return RawKeyAndNamespace{{parts.key, unread_.first - 1}, parts.name_space};
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<Entry> next_visible() {
+    while (cursor_ != nullptr || !unread_.empty()) {
+      if (cursor_ == nullptr) {
+        cursor_ = source_->read(unread_.first++, state_.id);
+        address_.clear();
+      }
+      const std::optional<Entry> entry = cursor_->next();
+      if (!entry) {
+        cursor_.reset();
+      } else if (!state_.expiry || !state_.ttl || state_.ttl->expired == Ttl::Expired::visible ||
+                 state_.expiry->filter(entry->value, now_, unexpired_) != Verdict::drop) {
+        return entry;
+      }
+    }
+    return std::nullopt;
+  }
+
+  const std::shared_ptr<detail::BackendCore> core_;
+  const detail::KeyedStateData& state_;
+  const detail::GroupPrefix prefix_{core_->partitioning.max_parallelism()};
+  KeyGroupRange unread_;
+  Timestamp now_ = 0;
+  std::shared_ptr<detail::KeyedSource> source_;
+  std::unique_ptr<Cursor> cursor_;
+  std::string address_;
+  std::string unexpired_;
+};
+
+}  // namespace
+
+RawKeyedState::RawKeyedState(std::shared_ptr<detail::BackendCore> core,
+                             detail::KeyedStateData& state)
+    : core_(std::move(core)), state_(&state) {
+  if (state.info.namespace_type.kind == TypeKind::none) {
+    set_namespace(encode(NoNamespace{}));
+  }
+}
+
+void RawKeyedState::set_namespace(std::string_view name_space) {
+  has_namespace_ = false;
+  detail::check_size("namespace", name_space.size(), kMaxKeyBytes);
+  if (const auto length = detail::fixed_length(state_->info.namespace_type);
+      length && *length != name_space.size()) {
+    fail(ErrorKind::misuse, "a namespace of state {} has {} bytes, but its type has {}",
+         quote(state_->info.name), name_space.size(), *length);
+  }
+  namespace_ = name_space;
+  // Rotated, so that a namespace which equals the key does not cancel its hash out.
+  namespace_hash_ = std::rotl(core_->key.hash_of(name_space), 32);
+  has_namespace_ = true;
+}
+
+void RawKeyedState::require_namespace() const {
+  if (!has_namespace_) [[unlikely]] {
+    fail(ErrorKind::misuse, "state {} has no current namespace; call set_namespace first",
+         quote(state_->info.name));
+  }
+}
+
+detail::Address RawKeyedState::address() const {
+  const RawKey key = core_->require_key();
+  require_namespace();
+  ByteWriter& bytes = core_->address_buffer;
+  bytes.clear();
+  state_->layout.write(key.bytes, namespace_, bytes);
+  return {key.group, static_cast<std::uint32_t>(core_->key.hash() ^ namespace_hash_), bytes.view()};
+}
+
+Stream<RawKeyAndNamespace> RawKeyedState::keys_and_namespaces() const {
+  return Stream<RawKeyAndNamespace>(
+      [walk = std::make_shared<KeyWalk>(core_, *state_)] { return walk->next(); });
+}
+
+Stream<RawKey> RawKeyedState::keys() const {
+  require_namespace();
+  return Stream<RawKey>(
+      [all = keys_and_namespaces(), wanted = namespace_]() mutable -> std::optional<RawKey> {
+        while (const auto found = all.next()) {
+          if (found->name_space == wanted) {
+            return found->key;
+          }
+        }
+        return std::nullopt;
+      });
+}
+
+}  // namespace cairn

@@ -1,0 +1,120 @@
+#include "cairn/raw_state.h"
+#include "engine/state/backend_core.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn {
+namespace {
+
+using detail::kStampBytes;
+
+void separate(ByteWriter& list) {
+  if (list.size() > 0) {
+    list.write(detail::kListSeparator);
+  }
+}
+
+/// The elements in their stored form, in the backend's value buffer.
+std::string_view join(const RawListState& handle, std::span<const std::string_view> elements) {
+  detail::BackendCore& core = handle.core();
+  const detail::KeyedStateData& state = handle.state();
+  const Timestamp now = state.ttl ? core.clock->now() : 0;
+  ByteWriter& list = core.value_buffer;
+  list.clear();
+  for (const std::string_view element : elements) {
+    if (element.empty()) {
+      detail::fail(ErrorKind::misuse, "an element of state {} has no bytes",
+                   detail::quote(state.info.name));
+    }
+    separate(list);
+    detail::check_size(list.size() == 0 ? "list element" : "list",
+                       list.size() + state.stamp_bytes() + element.size(), kMaxValueBytes);
+    if (state.ttl) {
+      list.write(now);
+    }
+    list.write_bytes(element);
+  }
+  return list.view();
+}
+
+void write_list(const RawListState& handle, const detail::Address& address, std::string_view list) {
+  if (list.empty()) {
+    handle.core().store->erase(handle.state().id, address);
+  } else {
+    handle.core().store->put(handle.state().id, address, list);
+  }
+}
+
+/// Strips the stamps, keeps the visible elements, and writes the list back if it changes.
+void apply_ttl(const RawListState& handle, const detail::Address& address,
+               std::vector<std::string_view>& elements) {
+  detail::BackendCore& core = handle.core();
+  const Timestamp now = core.clock->now();
+  core.value_buffer.clear();
+  bool changed = false;
+  std::size_t visible = 0;
+  for (const std::string_view stamped : elements) {
+    const auto reading = handle.state().read(stamped, now);
+    changed |= reading.erase || reading.refresh;
+    if (!reading.erase) {
+      separate(core.value_buffer);
+      core.write_stamped(reading.refresh ? now : ByteReader(stamped).read<Timestamp>(),
+                         stamped.substr(kStampBytes));
+    }
+    if (reading.visible) {
+      elements[visible++] = stamped.substr(kStampBytes);
+    }
+  }
+  elements.resize(visible);
+  if (changed) {
+    write_list(handle, address, core.value_buffer.view());
+  }
+}
+
+}  // namespace
+
+std::span<const std::string_view> RawListState::get() const {
+  const detail::Address where = address();
+  std::vector<std::string_view>& elements = core().element_buffer;
+  elements.clear();
+  if (const auto stored = core().store->get(state().id, where)) {
+    detail::for_each_element(*stored, state().expiry.has_value(), state().measure_value,
+                             [&](std::string_view element) { elements.push_back(element); });
+    if (state().ttl) {
+      apply_ttl(*this, where, elements);
+    }
+  }
+  return elements;
+}
+
+void RawListState::add(std::span<const std::string_view> elements) const {
+  const detail::Address where = address();
+  if (!elements.empty()) {
+    core().store->append(state().id, where, join(*this, elements));
+  }
+}
+
+void RawListState::assign(std::span<const std::string_view> elements) const {
+  const detail::Address where = address();
+  write_list(*this, where, join(*this, elements));
+}
+
+void RawListState::clear() const { assign({}); }
+
+void RawListState::merge_namespaces(std::string_view target,
+                                    std::span<const std::string> sources) const {
+  RawListState into = *this;
+  into.set_namespace(target);
+  RawListState from = *this;
+  for (const std::string& source : sources) {
+    from.set_namespace(source);
+    const detail::Address where = from.address();
+    const auto list = source == target ? std::nullopt : core().store->get(state().id, where);
+    if (list) {
+      core().store->append(state().id, into.address(), *list);
+      from.clear();
+    }
+  }
+}
+
+}  // namespace cairn

@@ -1,0 +1,109 @@
+#include "cairn/raw_state.h"
+#include "engine/state/entry_walk.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn {
+namespace {
+
+using detail::BackendCore;
+using detail::EntryWalk;
+using detail::KeyedStateData;
+
+/// A map value in its stored form, in the backend's value buffer.
+std::string_view stored_form(BackendCore& core, const KeyedStateData& state,
+                             std::optional<std::string_view> value) {
+  core.value_buffer.clear();
+  core.value_buffer.write(value ? detail::kNotNull : detail::kNull);
+  if (state.ttl) {
+    core.value_buffer.write(core.clock->now());
+  }
+  core.value_buffer.write_bytes(value.value_or(""));
+  return core.value_buffer.view();
+}
+
+enum class Refreshing : bool { no, yes };
+
+/// The entry as the user sees it, if at all. `rewrite` takes what TTL changes about it.
+std::optional<RawMapEntry> read_entry(BackendCore& core, const KeyedStateData& state,
+                                      std::string_view key, std::string_view stored,
+                                      Refreshing refreshing, const auto& rewrite) {
+  ByteReader in(stored);
+  if (in.read<char>() != detail::kNotNull) {
+    return RawMapEntry{key, std::nullopt};
+  }
+  if (!state.ttl) {
+    return RawMapEntry{key, in.rest()};
+  }
+  const auto reading = state.read(in.rest(), core.clock->now());
+  const std::string_view value = in.rest().substr(detail::kStampBytes);
+  if (reading.erase && (refreshing == Refreshing::yes || !reading.visible)) {
+    rewrite(std::nullopt);
+  } else if (reading.refresh && refreshing == Refreshing::yes) {
+    rewrite(stored_form(core, state, value));
+  }
+  return reading.visible ? std::optional(RawMapEntry{key, value}) : std::nullopt;
+}
+
+std::optional<RawMapEntry> next_visible(EntryWalk& walk, Refreshing refreshing) {
+  while (const auto stored = walk.next()) {
+    const auto entry = read_entry(
+        walk.core(), walk.state(), stored->first, stored->second, refreshing,
+        [&](std::optional<std::string_view> value) { walk.rewrite(stored->first, value); });
+    if (entry) {
+      return entry;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<RawMapEntry> RawMapState::get(std::string_view key) const {
+  const detail::Address where = address();
+  const auto stored = core().store->get_entry(state().id, where, key);
+  if (!stored) {
+    return std::nullopt;
+  }
+  return read_entry(core(), state(), key, *stored, Refreshing::yes,
+                    [&](std::optional<std::string_view> value) {
+                      write_entry(core(), state(), where, key, value);
+                    });
+}
+
+void RawMapState::put(std::string_view key, std::optional<std::string_view> value) const {
+  const detail::Address where = address();
+  detail::check_size("map key", key.size(), kMaxKeyBytes);
+  detail::check_size("map value", 1 + state().stamp_bytes() + value.value_or("").size(),
+                     kMaxValueBytes);
+  if (!value && state().expiry) {
+    detail::fail(ErrorKind::misuse, "state {} has a TTL, so it cannot hold null",
+                 detail::quote(state().info.name));
+  }
+  write_entry(core(), state(), where, key, stored_form(core(), state(), value));
+}
+
+void RawMapState::remove(std::string_view key) const {
+  detail::check_size("map key", key.size(), kMaxKeyBytes);
+  write_entry(core(), state(), address(), key, std::nullopt);
+}
+
+void RawMapState::clear() const {
+  EntryWalk walk(shared_core(), state(), address());
+  while (const auto entry = walk.next()) {
+    walk.rewrite(entry->first, std::nullopt);
+  }
+}
+
+bool RawMapState::empty() const {
+  EntryWalk walk(shared_core(), state(), address(), /*first_batch=*/1);
+  return !next_visible(walk, Refreshing::no);
+}
+
+Stream<RawMapEntry> RawMapState::entries() const {
+  return Stream<RawMapEntry>([walk = EntryWalk(shared_core(), state(), address())]() mutable {
+    return next_visible(walk, Refreshing::yes);
+  });
+}
+
+}  // namespace cairn

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cairn/raw_backend.h"
+#include "engine/snapshot/snapshot_data.h"
+#include "formats/type_rules.h"
+
+namespace cairn::detail {
+
+/// A value that a cut can share, and that is copied when it next changes.
+template <typename T>
+class CopyOnWrite {
+ public:
+  [[nodiscard]] const T& read() const { return *value_; }
+
+  T& write() { return shared_ ? assign(*value_) : *value_; }
+
+  T& assign(T value) {
+    value_ = std::make_shared<T>(std::move(value));
+    shared_ = false;
+    return *value_;
+  }
+
+  std::shared_ptr<const T> share() {
+    shared_ = true;
+    return value_;
+  }
+
+ private:
+  std::shared_ptr<T> value_ = std::make_shared<T>();
+  bool shared_ = false;
+};
+
+/// One operator state of a backend.
+class UnkeyedState {
+ public:
+  explicit UnkeyedState(StateInfo info) : info_(std::move(info)) {}
+
+  /// This subtask's share of a state that `parts`, the operator's stored subtasks, hold.
+  static UnkeyedState restore(const StateInfo& info, std::span<const Part> parts,
+                              std::uint32_t subtask, std::uint32_t parallelism);
+
+  /// `info` must be compatible. A broadcast state needs the measures, to take its entries apart.
+  void open(StateInfo info, const Measure& map_key, const Measure& value);
+
+  [[nodiscard]] const StateInfo& info() const { return info_; }
+  CopyOnWrite<Elements>& elements() { return elements_; }
+  CopyOnWrite<RawBroadcastState::Entries>& entries() { return entries_; }
+
+  /// Returns at once. Any thread can then call the result, to get the state as it was.
+  std::function<OperatorState()> cut();
+
+ private:
+  StateInfo info_;
+  bool opened_ = false;
+  CopyOnWrite<Elements> elements_;  // also a broadcast state, until it is opened
+  CopyOnWrite<RawBroadcastState::Entries> entries_;
+
+  // What a restored union list holds once it is opened. Until then it has only its share, or every
+  // restore would multiply it by the parallelism.
+  std::optional<Elements> whole_union_;
+};
+
+}  // namespace cairn::detail

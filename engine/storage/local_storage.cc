@@ -1,0 +1,120 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <set>
+#include <system_error>
+
+#include "cairn/storage.h"
+#include "engine/storage/posix.h"
+#include "engine/support/unique_id.h"
+#include "formats/fail.h"
+
+namespace cairn {
+namespace detail {
+namespace {
+
+class LocalStorage final : public Storage {
+ public:
+  explicit LocalStorage(const fs::path& root) : root_(absolute_path(root)) {}
+
+  [[nodiscard]] std::string location() const override { return root_; }
+
+  // A crash leaves PATH.<id>.tmp, which `list` shows, so that it can be collected.
+  bool create(const std::string& path, const Content& content) override {
+    const fs::path target = prepare(path);
+    const fs::path temporary = target.native() + "." + unique_id() + ".tmp";
+    bool created = false;
+    try {
+      File file(temporary, O_WRONLY | O_CREAT | O_EXCL);
+      content([&](std::string_view bytes) { file.append(bytes); });
+      file.sync();
+      created = rename_if_absent(temporary, target);
+    } catch (...) {
+      ::unlink(temporary.c_str());
+      throw;
+    }
+    if (!created) {
+      ::unlink(temporary.c_str());
+    }
+    sync_path(target.parent_path());
+    return created;
+  }
+
+  std::size_t read(const std::string& path, std::uint64_t offset, std::span<char> into) override {
+    return File(root_ / path, O_RDONLY).read(offset, into);
+  }
+
+  std::vector<std::string> list(const std::string& folder) override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (fs::directory_iterator entry(root_ / folder, error);
+         !error && entry != fs::directory_iterator(); entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error && error != std::errc::no_such_file_or_directory) {
+      fail_io("list", root_ / folder, error.value());
+    }
+    return names;
+  }
+
+  void remove(const std::string& path) override {
+    const fs::path file = root_ / path;
+    if (::unlink(file.c_str()) != 0 && errno != ENOENT) {
+      fail_io("delete", file, errno);
+    }
+  }
+
+  bool link(const std::string& path, const fs::path& local_file) override {
+    const fs::path target = prepare(path);
+    // Whatever the cause, a copy either works or reports it.
+    if (::link(local_file.c_str(), target.c_str()) != 0) {
+      return false;
+    }
+    sync_path(target);
+    sync_path(target.parent_path());
+    return true;
+  }
+
+  [[nodiscard]] std::optional<fs::path> local_path(const std::string& path) const override {
+    return path.empty() ? root_ : root_ / path;
+  }
+
+ private:
+  fs::path prepare(const std::string& path) {
+    fs::path target = root_ / path;
+    const fs::path folder = target.parent_path();
+    const std::scoped_lock lock(mutex_);
+    make_directories(folder);
+    // A process that made these directories may have died before it synced them.
+    if (!synced_folders_.contains(folder)) {
+      sync_path(folder.parent_path());
+      if (::access(root_.parent_path().c_str(), R_OK) == 0) {
+        sync_path(root_.parent_path());
+      }
+      synced_folders_.insert(folder);
+    }
+    return target;
+  }
+
+  const fs::path root_;
+  std::mutex mutex_;
+  std::set<fs::path> synced_folders_;
+};
+
+}  // namespace
+}  // namespace detail
+
+std::shared_ptr<Storage> local_storage(const std::filesystem::path& directory) {
+  return std::make_shared<detail::LocalStorage>(directory);
+}
+
+const std::shared_ptr<Storage>& Location::storage() const {
+  if (storage_ == nullptr) {
+    detail::fail(ErrorKind::misuse, "the storage is null");
+  }
+  return storage_;
+}
+
+}  // namespace cairn

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+// File system calls that fail with a cairn::Error naming the operation, the path and the cause.
+
+namespace cairn::detail {
+
+namespace fs = std::filesystem;
+
+/// The kind is `not_found` for a missing file, and otherwise `io`.
+[[noreturn]] void fail_io(std::string_view operation, const fs::path& path, int error_number);
+
+class File {
+ public:
+  /// `flags` are those of open(2).
+  File(fs::path path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  void append(std::string_view bytes);
+  [[nodiscard]] std::size_t read(std::uint64_t offset, std::span<char> into) const;
+  void sync();
+
+  /// Takes the file's exclusive lock, which ends with this object or the process. False if it
+  /// is held elsewhere, or the file system has no locks.
+  bool lock(bool wait);
+
+ private:
+  fs::path path_;
+  int descriptor_;
+};
+
+/// Syncs a file or a directory.
+void sync_path(const fs::path& path);
+
+/// Creates what is missing of a directory's path, and syncs the entries that it adds.
+void make_directories(const fs::path& directory);
+
+/// Renames a file or a directory, unless `to` exists. Says whether it did.
+bool rename_if_absent(const fs::path& from, const fs::path& to);
+
+/// Absolute, and without a slash at the end.
+fs::path absolute_path(const fs::path& path);
+
+bool path_exists(const fs::path& path);
+
+}  // namespace cairn::detail

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "engine/storage/posix.h"
+
+namespace cairn::detail {
+
+inline constexpr std::string_view kScratchPrefix = "cairn-scratch-";
+
+/// A new private directory that is deleted with this object. It is locked meanwhile, which lets the
+/// next one in the same parent tell, and delete, those that a killed process left behind. Nothing
+/// else in the parent is touched.
+class ScratchDirectory {
+ public:
+  /// An empty `parent` means the system's temporary directory.
+  explicit ScratchDirectory(const fs::path& parent);
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+  std::optional<File> lock_;
+};
+
+/// Deletes a directory that Cairn made, with its contents. A failure is only logged.
+void remove_tree(const fs::path& directory) noexcept;
+
+}  // namespace cairn::detail

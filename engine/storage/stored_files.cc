@@ -1,0 +1,97 @@
+#include "engine/storage/stored_files.h"
+
+#include <algorithm>
+
+#include "formats/checksum.h"
+#include "formats/fail.h"
+
+namespace cairn::detail {
+namespace {
+
+/// Runs `content`, and describes the bytes that it passes on to `take`.
+StoredFile tally(const std::string& path, const Storage::Content& content,
+                 const Storage::Append& take) {
+  StoredFile file{.path = path};
+  Checksum checksum;
+  content([&](std::string_view bytes) {
+    file.size += bytes.size();
+    checksum.add(bytes);
+    if (take) {
+      take(bytes);
+    }
+  });
+  file.checksum = checksum.value();
+  return file;
+}
+
+StoredFile tally_file(Storage& storage, const std::string& path, const Storage::Append& take) {
+  return tally(
+      path, [&](const Storage::Append& append) { read_chunks(storage, path, append); }, take);
+}
+
+}  // namespace
+
+std::string locate(const Storage& storage, const std::string& path) {
+  return storage.location() + "/" + path;
+}
+
+void read_chunks(Storage& storage, const std::string& path, const Storage::Append& take,
+                 std::uint64_t offset, std::uint64_t size) {
+  // Most files are small, so the buffer grows only for those that are not.
+  std::string buffer;
+  for (std::size_t wanted = kChunkBytes / 32; size > 0; wanted = kChunkBytes) {
+    buffer.resize(std::min<std::uint64_t>(wanted, size));
+    const std::size_t count = storage.read(path, offset, buffer);
+    take({buffer.data(), count});
+    if (count < buffer.size()) {
+      return;
+    }
+    offset += count;
+    size -= count;
+  }
+}
+
+std::string read_whole(Storage& storage, const std::string& path) {
+  char beyond = 0;
+  if (storage.read(path, kMaxValueBytes + kChunkBytes / 32, {&beyond, 1}) > 0) {
+    fail(ErrorKind::damaged, "{} is too large to be metadata", locate(storage, path));
+  }
+  std::string bytes;
+  read_chunks(storage, path, [&](std::string_view chunk) { bytes += chunk; });
+  return bytes;
+}
+
+StoredFile measure_file(Storage& storage, const std::string& path) {
+  return tally_file(storage, path, {});
+}
+
+void read_checked(Storage& storage, const StoredFile& file, const Storage::Append& take) {
+  StoredFile found;
+  try {
+    found = tally_file(storage, file.path, take);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::not_found) {
+      throw;
+    }
+    fail(ErrorKind::damaged, "{} is missing", locate(storage, file.path));
+  }
+  if (found.size != file.size) {
+    fail(ErrorKind::damaged, "{} has {} bytes, expected {}", locate(storage, file.path), found.size,
+         file.size);
+  }
+  if (found.checksum != file.checksum) {
+    fail(ErrorKind::damaged, "{} has checksum {:016x}, expected {:016x}",
+         locate(storage, file.path), found.checksum, file.checksum);
+  }
+}
+
+StoredFile create_new(Storage& storage, const std::string& path, const Storage::Content& content) {
+  StoredFile file;
+  if (!storage.create(
+          path, [&](const Storage::Append& append) { file = tally(path, content, append); })) {
+    fail(ErrorKind::io, "cannot create {}: it exists already", locate(storage, path));
+  }
+  return file;
+}
+
+}  // namespace cairn::detail

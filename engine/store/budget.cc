@@ -1,0 +1,98 @@
+#include "engine/store/budget.h"
+
+#include <rocksdb/cache.h>
+
+#include <algorithm>
+
+#include "cairn/memory_budget.h"
+
+namespace cairn {
+namespace detail {
+namespace {
+
+constexpr std::size_t kSmallestCacheBytes = std::size_t{2} << 20;
+constexpr std::size_t kLargestStepBytes = std::size_t{256} << 10;
+constexpr std::chrono::milliseconds kIdleAfter{500};
+
+}  // namespace
+
+Budget::Budget(std::size_t limit_bytes)
+    : limit_bytes_(limit_bytes),
+      table_limit_bytes_(limit_bytes - (limit_bytes / 4)),
+      block_cache_(rocksdb::NewLRUCache(std::max(limit_bytes / 4, kSmallestCacheBytes))) {}
+
+std::size_t Budget::used_bytes() const { return table_bytes_ + block_cache_->GetUsage(); }
+
+BudgetShare::BudgetShare(std::shared_ptr<Budget> budget, Gate& gate, Shed shed)
+    : budget_(std::move(budget)),
+      gate_(gate),
+      shed_(std::move(shed)),
+      step_bytes_(std::min(budget_->table_limit_bytes_ / 256, kLargestStepBytes)) {
+  const std::scoped_lock lock(budget_->mutex_);
+  budget_->shares_.push_back(this);
+  ++budget_->share_count_;
+}
+
+void BudgetShare::leave() {
+  const std::scoped_lock lock(budget_->mutex_);
+  budget_->share_count_ -= std::erase(budget_->shares_, this);
+  budget_->table_bytes_ -= claimed_bytes_.exchange(0);
+}
+
+void BudgetShare::claim(std::size_t used_bytes) {
+  const std::size_t bytes = used_bytes + step_bytes_;
+  budget_->table_bytes_ += bytes - claimed_bytes_.exchange(bytes);
+}
+
+std::size_t BudgetShare::excess_bytes() const {
+  const std::size_t claimed = budget_->table_bytes_;
+  return claimed - std::min(claimed, budget_->table_limit_bytes_);
+}
+
+bool BudgetShare::crowded() const {
+  return budget_->table_bytes_ > budget_->table_limit_bytes_ / 4 * 3;
+}
+
+bool BudgetShare::at_floor() const {
+  return claimed_bytes() <= step_bytes_ + (budget_->table_limit_bytes_ / 8 / budget_->share_count_);
+}
+
+bool BudgetShare::reclaim_from_others(std::size_t bytes) {
+  if (budget_->share_count_ == 1) {
+    return false;
+  }
+  const std::scoped_lock lock(budget_->mutex_);
+  std::vector<std::pair<std::pair<bool, std::size_t>, BudgetShare*>> candidates;
+  for (BudgetShare* other : budget_->shares_) {
+    const bool idle = other->is_idle();
+    if (other != this && !other->at_floor() &&
+        (idle || other->claimed_bytes() > claimed_bytes() + bytes)) {
+      candidates.push_back({{idle, other->claimed_bytes()}, other});
+    }
+  }
+  std::ranges::sort(candidates, std::greater{});
+  return std::ranges::any_of(candidates, [&](const auto& candidate) {
+    BudgetShare& other = *candidate.second;
+    return other.gate_.try_borrow([&] { other.shed_(bytes); }) &&
+           other.claimed_bytes() < candidate.first.second;
+  });
+}
+
+bool BudgetShare::is_idle() {
+  const SteadyClock::time_point now = SteadyClock::now();
+  if (const std::uint64_t activity = gate_.activity(); activity != seen_activity_) {
+    seen_activity_ = activity;
+    seen_at_ = now;
+  }
+  return now - seen_at_ >= kIdleAfter;
+}
+
+}  // namespace detail
+
+MemoryBudget::MemoryBudget(std::size_t limit_bytes)
+    : budget_(std::make_shared<detail::Budget>(limit_bytes)) {}
+
+std::size_t MemoryBudget::limit_bytes() const { return budget_->limit_bytes(); }
+std::size_t MemoryBudget::used_bytes() const { return budget_->used_bytes(); }
+
+}  // namespace cairn

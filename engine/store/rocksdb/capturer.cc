@@ -1,0 +1,135 @@
+#include "engine/store/rocksdb/capturer.h"
+
+#include <rocksdb/sst_file_reader.h>
+#include <rocksdb/utilities/checkpoint.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "engine/snapshot/paths.h"
+#include "engine/storage/stored_files.h"
+#include "engine/support/unique_id.h"
+#include "formats/fail.h"
+
+namespace cairn::detail {
+
+struct Capturer::Identity {
+  std::mutex mutex;
+  std::optional<StoredFile> checked;
+};
+
+namespace {
+
+using Identities = std::vector<std::pair<std::string, std::shared_ptr<Capturer::Identity>>>;
+
+constexpr std::string_view kManifestPrefix = "MANIFEST-";
+constexpr std::string_view kCurrent = "CURRENT";
+
+/// RocksDB takes a checkpoint of a corrupt file without a word, and every later one inherits it.
+void verify_blocks(const fs::path& path) {
+  rocksdb::SstFileReader reader(
+      rocksdb::Options(rocksdb::DBOptions(), base_family_options(nullptr)));
+  const std::string operation = "check the working file " + path.filename().native();
+  check(reader.Open(path), operation);
+  check(reader.VerifyChecksum(), operation);
+}
+
+class CheckpointFiles final : public LocalFiles {
+ public:
+  explicit CheckpointFiles(std::shared_ptr<ScratchDirectory> scratch)
+      : scratch_(std::move(scratch)), directory_(scratch_->path() / ("capture-" + unique_id())) {}
+  CheckpointFiles(const CheckpointFiles&) = delete;
+  CheckpointFiles& operator=(const CheckpointFiles&) = delete;
+  ~CheckpointFiles() override { remove_tree(directory_); }
+
+  [[nodiscard]] const fs::path& directory() const override { return directory_; }
+  [[nodiscard]] std::uint64_t bytes_of(StateId state) const override { return bytes.at(state); }
+
+  std::vector<StoredFile> check(const CancelCheck& check_cancelled) override {
+    const auto storage = local_storage(directory_);
+    std::vector<StoredFile> checked;
+    for (const auto& [name, identity] : files) {
+      check_cancelled();
+      const std::scoped_lock lock(identity->mutex);
+      if (!identity->checked) {
+        // In this order, damage between the two steps is caught.
+        StoredFile file = measure_file(*storage, name);
+        if (is_sst(name)) {
+          verify_blocks(directory_ / name);
+        }
+        file.name = name;
+        file.id = unique_id();
+        identity->checked = std::move(file);
+      }
+      checked.push_back(*identity->checked);
+    }
+    return checked;
+  }
+
+  Identities files;
+  std::vector<std::uint64_t> bytes;  // by state
+
+ private:
+  const std::shared_ptr<ScratchDirectory> scratch_;
+  const fs::path directory_;
+};
+
+}  // namespace
+
+Capturer::Capturer(Database& database, std::span<const StoredFile> restored) : database_(database) {
+  for (const StoredFile& file : restored) {
+    if (is_sst(file.name)) {
+      auto identity = known_[file.name] = std::make_shared<Identity>();
+      identity->checked = StoredFile{file.name, file.size, file.checksum, file.name, file.id};
+    }
+  }
+}
+
+std::shared_ptr<LocalFiles> Capturer::capture() {
+  rocksdb::DB& db = database_.opened()->db();
+  auto capture = std::make_shared<CheckpointFiles>(database_.opened()->scratch());
+  rocksdb::Checkpoint* created = nullptr;
+  check(rocksdb::Checkpoint::Create(&db, &created), "capture RocksDB");
+  // With the log off, any other size silently leaves the write buffer out.
+  check(std::unique_ptr<rocksdb::Checkpoint>(created)->CreateCheckpoint(capture->directory(),
+                                                                        /*log_size_for_flush=*/0),
+        "capture RocksDB");
+
+  std::vector<std::string> names = local_storage(capture->directory())->list("");
+  // The log is empty, and the options file is not needed and holds this machine's paths.
+  std::erase_if(names, [](const std::string& name) {
+    return !is_sst(name) && !name.starts_with(kManifestPrefix) && name != kCurrent;
+  });
+  std::ranges::sort(names);
+  const auto manifest = std::ranges::find_if(
+      names, [](const std::string& name) { return name.starts_with(kManifestPrefix); });
+  if (manifest == names.end()) {
+    fail(ErrorKind::io, "cannot capture RocksDB: {} has no manifest",
+         capture->directory().native());
+  }
+
+  // While a database is open, SST names do not repeat, a manifest only grows, and CURRENT only
+  // names the manifest.
+  std::map<std::string, std::shared_ptr<Identity>> still_known;
+  for (const std::string& name : names) {
+    std::string content = name;
+    if (name == *manifest) {
+      content +=
+          fmt::format(" of {}", measure_file(*local_storage(capture->directory()), name).size);
+    } else if (name == kCurrent) {
+      content += " of " + *manifest;
+    }
+    const auto known = known_.find(content);
+    still_known[content] = known != known_.end() ? known->second : std::make_shared<Identity>();
+    capture->files.emplace_back(name, still_known[content]);
+  }
+  known_ = std::move(still_known);
+
+  for (rocksdb::ColumnFamilyHandle* family : database_.handles()) {
+    db.GetIntProperty(family, rocksdb::DB::Properties::kLiveSstFilesSize,
+                      &capture->bytes.emplace_back());
+  }
+  return capture;
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "engine/store/rocksdb/database.h"
+#include "engine/store/store.h"
+
+namespace cairn::detail {
+
+/// Takes RocksDB checkpoints, and remembers the files of the last so that each is identified and
+/// checked only once. It runs on the flusher's queue.
+class Capturer {
+ public:
+  struct Identity;
+
+  /// `restored` are the files that the database started from, which keep their ids.
+  Capturer(Database& database, std::span<const StoredFile> restored);
+
+  std::shared_ptr<LocalFiles> capture();
+
+ private:
+  Database& database_;
+  std::map<std::string, std::shared_ptr<Identity>> known_;
+};
+
+}  // namespace cairn::detail

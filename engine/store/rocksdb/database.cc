@@ -1,0 +1,233 @@
+#include "engine/store/rocksdb/database.h"
+
+#include <rocksdb/cache.h>
+#include <rocksdb/convenience.h>
+#include <rocksdb/write_batch.h>
+#include <rocksdb/write_buffer_manager.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "engine/store/rocksdb/sorted_files.h"
+#include "engine/store/table/changes.h"
+#include "formats/fail.h"
+
+namespace cairn::detail {
+namespace {
+
+constexpr std::size_t kKiB = 1024;
+
+/// Flushes wait while level 0 has more files than this, since every read looks at each.
+constexpr std::uint64_t kMaxLevel0Files = 16;
+
+/// RocksDB's own stalls are put out of reach: they would also block its checkpoints.
+constexpr int kNeverStall = 1 << 20;
+
+rocksdb::DBOptions database_options(std::size_t write_buffer_bytes,
+                                    const std::shared_ptr<rocksdb::Cache>& block_cache) {
+  rocksdb::DBOptions options;
+  // One for each database, so that an idle one's buffer never makes a busy one flush.
+  options.write_buffer_manager =
+      std::make_shared<rocksdb::WriteBufferManager>(write_buffer_bytes, block_cache);
+  options.avoid_flush_during_shutdown = true;
+  options.max_manifest_file_size = 256 * kKiB;  // every checkpoint stores a copy
+  options.manifest_preallocation_size = 0;
+  options.allow_fallocate = false;
+  options.max_background_jobs =
+      static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 2U, 8U));
+  return options;
+}
+
+/// The least key that is above all those which start with `prefix`. A group prefix never starts
+/// with FF, so there is one.
+std::string after_prefix(std::string prefix) {
+  prefix.erase(prefix.find_last_not_of('\xFF') + 1);
+  ++prefix.back();
+  return prefix;
+}
+
+rocksdb::Status add_to(rocksdb::WriteBatch& batch, const Family& family, const Change& change) {
+  switch (change.kind) {
+    case Change::Kind::put:
+      return batch.Put(family.handle, change.key, change.value);
+    case Change::Kind::append:
+      return batch.Merge(family.handle, change.key, change.value);
+    case Change::Kind::erase:
+      break;
+  }
+  return batch.Delete(family.handle, change.key);
+}
+
+}  // namespace
+
+Database::Database(std::shared_ptr<ScratchDirectory> scratch,
+                   std::shared_ptr<rocksdb::Cache> block_cache, GroupPrefix prefix)
+    : block_cache_(std::move(block_cache)),
+      write_buffer_bytes_(std::clamp(block_cache_->GetCapacity() / 16, 512 * kKiB, 4096 * kKiB)),
+      prefix_(prefix),
+      opened_(std::make_shared<OpenDatabase>(
+          std::move(scratch), database_options(write_buffer_bytes_, block_cache_),
+          [this](const std::string& name) { return family_named(name).options; },
+          /*read_only=*/false)) {}
+
+Database::~Database() { rocksdb::CancelAllBackgroundWork(&opened_->db(), /*wait=*/true); }
+
+Family& Database::family_named(const std::string& name) {
+  const auto [place, added] = families_by_name_.try_emplace(name);
+  Family& family = place->second;
+  if (added) {
+    rocksdb::ColumnFamilyOptions& options = family.options = base_family_options(block_cache_);
+    if (std::ranges::count(rocksdb::GetSupportedCompressions(), rocksdb::kLZ4Compression) > 0) {
+      options.compression = rocksdb::kLZ4Compression;
+    }
+    options.level_compaction_dynamic_level_bytes = true;
+    options.level0_slowdown_writes_trigger = kNeverStall;
+    options.level0_stop_writes_trigger = kNeverStall;
+    options.soft_pending_compaction_bytes_limit = 0;
+    options.hard_pending_compaction_bytes_limit = 0;
+    options.arena_block_size = 32 * kKiB;
+    options.ttl = 0;  // or old files would be rewritten, and stored again, for their age alone
+    options.periodic_compaction_seconds = 0;
+    family.expiry = std::make_shared<FamilyExpiry>();
+    family.expiry->install_in(options);
+  }
+  return family;
+}
+
+void Database::add_state(const StateInfo& state) {
+  const std::string name = family_name(state.name);
+  Family& family = family_named(name);
+  if (state.ttl) {
+    family.expiry->record_stamps(state.kind);
+  }
+  family.handle = opened_->find_or_create_family(name, family.options);
+  const std::scoped_lock lock(mutex_);
+  families_.push_back(&family);
+}
+
+rocksdb::Slice Database::stored_key(const Address& address, std::string_view map_key) {
+  key_.clear();
+  prefix_.write(address.group, key_);
+  key_.write_bytes(address.bytes);
+  key_.write_bytes(map_key);
+  return key_.view();
+}
+
+bool Database::read(const rocksdb::ReadOptions& options, StateId state, const rocksdb::Slice& key,
+                    std::string& value) {
+  const rocksdb::Status status = opened_->db().Get(options, families_[state]->handle, key, &value);
+  if (status.IsNotFound()) {
+    value.clear();
+    return false;
+  }
+  check(status, "read state");
+  return true;
+}
+
+bool Database::get(StateId state, const Address& address, std::string_view map_key,
+                   std::string& value) {
+  return read(rocksdb::ReadOptions(), state, stored_key(address, map_key), value);
+}
+
+GenerationNumber Database::get_list(StateId state, const Address& address, std::string& list) {
+  std::unique_lock lock(mutex_);
+  const GenerationNumber generation = applied_;
+  const auto snapshot =
+      before_apply_ ? before_apply_ : std::make_shared<rocksdb::ManagedSnapshot>(&opened_->db());
+  lock.unlock();
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot->snapshot();
+  read(options, state, stored_key(address, {}), list);
+  return generation;
+}
+
+void Database::scan(StateId state, const Address& address, std::string_view from,
+                    std::optional<std::string_view> end, const Visit& visit) {
+  const std::string start = stored_key(address, {}).ToString();
+  // Without the bound, the search would walk on through other maps' tombstones.
+  const std::string bound = end ? start + std::string(*end) : after_prefix(start);
+  const rocksdb::Slice bound_slice(bound);
+  rocksdb::ReadOptions options;
+  options.iterate_upper_bound = &bound_slice;
+  const std::unique_ptr<rocksdb::Iterator> entry(
+      opened_->db().NewIterator(options, families_[state]->handle));
+  entry->Seek(stored_key(address, from));
+  while (entry->Valid() &&
+         visit(to_view(entry->key()).substr(start.size()), to_view(entry->value()))) {
+    entry->Next();
+  }
+  check(entry->status(), "read state");
+}
+
+void Database::apply(const Generation& generation, Timestamp time) {
+  std::unique_lock lock(mutex_);
+  before_apply_ = std::make_shared<rocksdb::ManagedSnapshot>(&opened_->db());
+  lock.unlock();
+  for (StateId state = 0; state < generation.written.size(); ++state) {
+    if (!generation.written[state].empty()) {
+      write(family(state), generation.written[state]);
+    }
+  }
+  lock.lock();
+  applied_ = generation.number;
+  before_apply_.reset();
+  for (const Family* family : families_) {
+    family->expiry->set_time(time);
+  }
+}
+
+void Database::write(const Family& family, std::span<Record* const> written) {
+  wait_for_compaction(family);
+  // Small flushes gather in the write buffer, so that they do not pile up as files.
+  if (!changes_exceed(written, write_buffer_bytes_ / 4)) {
+    rocksdb::WriteBatch batch;
+    for_each_change(written, prefix_, [&](const Change& change) {
+      check(add_to(batch, family, change), "write state");
+    });
+    rocksdb::WriteOptions options;
+    options.disableWAL = true;
+    check(opened_->db().Write(options, &batch), "write state");
+    return;
+  }
+  SortedFiles files(*opened_, family);
+  for_each_change(written, prefix_, [&](const Change& change) {
+    check_interrupted();
+    files.add(change);
+  });
+  files.ingest();
+}
+
+void Database::wait_for_compaction(const Family& family) const {
+  rocksdb::DB& db = opened_->db();
+  const std::string level0_files = rocksdb::DB::Properties::kNumFilesAtLevelPrefix + "0";
+  std::string count;
+  std::uint64_t errors = 0;
+  while (db.GetProperty(family.handle, level0_files, &count) &&
+         std::stoull(count) > kMaxLevel0Files &&
+         db.GetIntProperty(rocksdb::DB::Properties::kBackgroundErrors, &errors) && errors == 0) {
+    check_interrupted();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+}
+
+void Database::interrupt() { interrupted_ = true; }
+
+void Database::check_interrupted() const {
+  if (interrupted_.load(std::memory_order_relaxed)) {
+    fail(ErrorKind::cancelled, "the backend was disposed of");
+  }
+}
+
+const Family& Database::family(StateId state) const {
+  const std::scoped_lock lock(mutex_);
+  return *families_[state];
+}
+
+std::vector<rocksdb::ColumnFamilyHandle*> Database::handles() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<rocksdb::ColumnFamilyHandle*> handles(families_.size());
+  std::ranges::transform(families_, handles.begin(), &Family::handle);
+  return handles;
+}
+
+}  // namespace cairn::detail

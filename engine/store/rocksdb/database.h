@@ -1,0 +1,86 @@
+#pragma once
+
+#include <rocksdb/snapshot.h>
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "engine/snapshot/rocksdb/open_database.h"
+#include "engine/store/rocksdb/family_expiry.h"
+#include "engine/store/table/backing.h"
+#include "formats/entry_layout.h"
+
+namespace cairn::detail {
+
+/// A state's column family.
+struct Family {
+  rocksdb::ColumnFamilyOptions options;
+  std::shared_ptr<FamilyExpiry> expiry;
+  rocksdb::ColumnFamilyHandle* handle = nullptr;
+};
+
+/// A backend's working RocksDB database. The table's thread reads it and adds states, and one other
+/// thread applies generations. There is no write-ahead log: only checkpoints are durable.
+class Database final : public Backing {
+ public:
+  /// Opens the database that has been put in the scratch directory, or creates one.
+  Database(std::shared_ptr<ScratchDirectory> scratch, std::shared_ptr<rocksdb::Cache> block_cache,
+           GroupPrefix prefix);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+
+  /// Ends all background work. Cursors that are open go on working.
+  ~Database() override;
+
+  void add_state(const StateInfo& state);
+
+  bool get(StateId state, const Address& address, std::string_view map_key,
+           std::string& value) override;
+  GenerationNumber get_list(StateId state, const Address& address, std::string& list) override;
+  void scan(StateId state, const Address& address, std::string_view from,
+            std::optional<std::string_view> end, const Visit& visit) override;
+
+  /// Writes the next generation, which was frozen at `time`. Waits while compaction lags.
+  void apply(const Generation& generation, Timestamp time);
+
+  // The rest is thread-safe.
+
+  /// Makes `apply` give up soon, with a `cancelled` error.
+  void interrupt();
+
+  [[nodiscard]] const Family& family(StateId state) const;
+  [[nodiscard]] std::vector<rocksdb::ColumnFamilyHandle*> handles() const;
+  [[nodiscard]] const std::shared_ptr<OpenDatabase>& opened() const { return opened_; }
+  [[nodiscard]] GroupPrefix prefix() const { return prefix_; }
+
+ private:
+  Family& family_named(const std::string& name);
+  rocksdb::Slice stored_key(const Address& address, std::string_view map_key);
+  bool read(const rocksdb::ReadOptions& options, StateId state, const rocksdb::Slice& key,
+            std::string& value);
+  void write(const Family& family, std::span<Record* const> written);
+  void wait_for_compaction(const Family& family) const;
+  void check_interrupted() const;
+
+  const std::shared_ptr<rocksdb::Cache> block_cache_;
+  const std::size_t write_buffer_bytes_;
+  const GroupPrefix prefix_;
+  std::atomic<bool> interrupted_ = false;
+
+  // The table's thread only.
+  std::map<std::string, Family> families_by_name_;
+  ByteWriter key_;
+
+  const std::shared_ptr<OpenDatabase> opened_;
+
+  mutable std::mutex mutex_;
+  std::vector<const Family*> families_;  // the table's thread may read it without the lock
+  GenerationNumber applied_ = 0;
+  std::shared_ptr<rocksdb::ManagedSnapshot> before_apply_;  // set while a generation is half there
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,143 @@
+#include "engine/store/rocksdb/family_expiry.h"
+
+#include <rocksdb/compaction_filter.h>
+
+#include <algorithm>
+
+#include "cairn/codec.h"
+#include "engine/snapshot/rocksdb/open_database.h"
+#include "engine/support/log.h"
+
+// No exception may leave these callbacks, because RocksDB cannot unwind.
+
+namespace cairn::detail {
+namespace {
+
+constexpr const char* kOldestStamp = "cairn.oldest-stamp";
+constexpr Timestamp kNoStamp = std::numeric_limits<Timestamp>::max();
+
+class ExpiryFilter final : public rocksdb::CompactionFilter {
+ public:
+  ExpiryFilter(Expiry expiry, Timestamp now) : expiry_(std::move(expiry)), now_(now) {}
+
+  [[nodiscard]] const char* Name() const override { return "cairn.Expiry"; }
+
+  // It sees merge operands too, which are lists like any other.
+  Decision FilterV2(int /*level*/, const rocksdb::Slice& /*key*/, ValueType /*type*/,
+                    const rocksdb::Slice& value, std::string* rest,
+                    std::string* /*skip_until*/) const override {
+    auto verdict = Verdict::keep;
+    log_failure_of("finding expired data",
+                   [&] { verdict = expiry_.filter(to_view(value), now_, *rest); });
+    if (verdict == Verdict::keep) {
+      return Decision::kKeep;
+    }
+    return verdict == Verdict::drop ? Decision::kRemove : Decision::kChangeValue;
+  }
+
+ private:
+  const Expiry expiry_;
+  const Timestamp now_;
+};
+
+class StampCollector final : public rocksdb::TablePropertiesCollector {
+ public:
+  explicit StampCollector(std::optional<StateKind> kind) : kind_(kind) {}
+
+  [[nodiscard]] const char* Name() const override { return kOldestStamp; }
+
+  rocksdb::Status AddUserKey(const rocksdb::Slice& /*key*/, const rocksdb::Slice& value,
+                             rocksdb::EntryType /*type*/, rocksdb::SequenceNumber /*sequence*/,
+                             std::uint64_t /*file_size*/) override {
+    if (kind_) {
+      oldest_ = std::min(oldest_, first_stamp(*kind_, to_view(value)).value_or(kNoStamp));
+    }
+    return {};
+  }
+
+  rocksdb::Status Finish(rocksdb::UserCollectedProperties* properties) override {
+    if (kind_) {
+      log_failure_of("recording the oldest stamp",
+                     [&] { properties->emplace(kOldestStamp, encode(oldest_)); });
+    }
+    return {};
+  }
+
+  [[nodiscard]] rocksdb::UserCollectedProperties GetReadableProperties() const override {
+    return {};
+  }
+
+ private:
+  const std::optional<StateKind> kind_;
+  Timestamp oldest_ = kNoStamp;
+};
+
+}  // namespace
+
+class FamilyExpiry::FilterFactory final : public rocksdb::CompactionFilterFactory {
+ public:
+  explicit FilterFactory(std::shared_ptr<FamilyExpiry> family) : family_(std::move(family)) {}
+
+  [[nodiscard]] const char* Name() const override { return "cairn.ExpiryFactory"; }
+
+  std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
+      const rocksdb::CompactionFilter::Context& /*context*/) override {
+    std::unique_ptr<rocksdb::CompactionFilter> filter;
+    log_failure_of("starting to look for expired data", [&] {
+      const std::scoped_lock lock(family_->mutex_);
+      if (family_->expiry_) {
+        filter = std::make_unique<ExpiryFilter>(*family_->expiry_, family_->time_);
+      }
+    });
+    return filter;
+  }
+
+ private:
+  const std::shared_ptr<FamilyExpiry> family_;
+};
+
+class FamilyExpiry::CollectorFactory final : public rocksdb::TablePropertiesCollectorFactory {
+ public:
+  explicit CollectorFactory(std::shared_ptr<FamilyExpiry> family) : family_(std::move(family)) {}
+
+  [[nodiscard]] const char* Name() const override { return "cairn.StampCollectorFactory"; }
+
+  rocksdb::TablePropertiesCollector* CreateTablePropertiesCollector(Context /*context*/) override {
+    const std::scoped_lock lock(family_->mutex_);
+    return new StampCollector(family_->stamped_kind_);
+  }
+
+ private:
+  const std::shared_ptr<FamilyExpiry> family_;
+};
+
+void FamilyExpiry::install_in(rocksdb::ColumnFamilyOptions& options) {
+  options.compaction_filter_factory = std::make_shared<FilterFactory>(shared_from_this());
+  options.table_properties_collector_factories.push_back(
+      std::make_shared<CollectorFactory>(shared_from_this()));
+}
+
+void FamilyExpiry::record_stamps(StateKind kind) {
+  const std::scoped_lock lock(mutex_);
+  stamped_kind_ = kind;
+}
+
+void FamilyExpiry::set_expiry(Expiry expiry) {
+  const std::scoped_lock lock(mutex_);
+  expiry_ = std::move(expiry);
+}
+
+std::optional<Timestamp> FamilyExpiry::oldest_stamp(
+    const rocksdb::TablePropertiesCollection& files) {
+  Timestamp oldest = kNoStamp;
+  for (const auto& [name, file] : files) {
+    const auto& properties = file->user_collected_properties;
+    const auto found = properties.find(kOldestStamp);
+    // A file that was compacted before its state was known may hold anything.
+    oldest = std::min(oldest, found == properties.end() ? std::numeric_limits<Timestamp>::min()
+                                                        : decode<Timestamp>(found->second));
+  }
+  return oldest == kNoStamp ? std::nullopt : std::optional(oldest);
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <rocksdb/options.h>
+#include <rocksdb/table_properties.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "cairn/clock.h"
+#include "formats/expiry.h"
+
+namespace cairn::detail {
+
+/// TTL inside one column family: its files record their oldest stamp, and its compactions drop
+/// what has expired. Thread-safe.
+class FamilyExpiry : public std::enable_shared_from_this<FamilyExpiry> {
+ public:
+  void install_in(rocksdb::ColumnFamilyOptions& options);
+
+  /// The family's values have stamps.
+  void record_stamps(StateKind kind);
+
+  /// Nothing is dropped before this, since a restored state's time to live may have changed.
+  void set_expiry(Expiry expiry);
+
+  /// The time to judge by. It must be no later than the freeze of the newest applied generation:
+  /// a value that has expired since may have been refreshed in the table.
+  void set_time(Timestamp time) { time_ = time; }
+
+  /// The oldest stamp in these files, if they have one.
+  static std::optional<Timestamp> oldest_stamp(const rocksdb::TablePropertiesCollection& files);
+
+ private:
+  class FilterFactory;
+  class CollectorFactory;
+
+  std::atomic<Timestamp> time_ = std::numeric_limits<Timestamp>::min();
+  std::mutex mutex_;
+  std::optional<StateKind> stamped_kind_;
+  std::optional<Expiry> expiry_;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,53 @@
+#include "engine/store/rocksdb/sorted_files.h"
+
+#include "engine/support/unique_id.h"
+
+namespace cairn::detail {
+
+void SortedFiles::add(const Change& change) {
+  if (writer_ == nullptr) {
+    writer_ = std::make_unique<rocksdb::SstFileWriter>(
+        rocksdb::EnvOptions(), rocksdb::Options(rocksdb::DBOptions(), family_.options),
+        family_.handle, /*invalidate_page_cache=*/false);
+    paths_.push_back(database_.scratch()->path() / (unique_id() + ".sst"));
+    check(writer_->Open(paths_.back()), "create a sorted file");
+  }
+  switch (change.kind) {
+    case Change::Kind::put:
+      check(writer_->Put(change.key, change.value), "write a sorted file");
+      break;
+    case Change::Kind::append:
+      check(writer_->Merge(change.key, change.value), "write a sorted file");
+      break;
+    case Change::Kind::erase:
+      check(writer_->Delete(change.key), "write a sorted file");
+      break;
+  }
+  if (writer_->FileSize() >= family_.options.target_file_size_base) {
+    finish_file();
+  }
+}
+
+void SortedFiles::finish_file() {
+  if (writer_ != nullptr) {
+    check(writer_->Finish(), "write a sorted file");
+    writer_.reset();
+  }
+}
+
+void SortedFiles::ingest() {
+  finish_file();
+  if (paths_.empty()) {
+    return;
+  }
+  // RocksDB before 7.10 orders level 0 by sequence numbers, and may get that wrong when the write
+  // buffer holds entries that are older than an ingested file.
+  check(database_.db().Flush(rocksdb::FlushOptions(), family_.handle), "flush the write buffer");
+  rocksdb::IngestExternalFileOptions options;
+  options.move_files = true;
+  options.write_global_seqno = false;
+  check(database_.db().IngestExternalFile(family_.handle, std::exchange(paths_, {}), options),
+        "ingest sorted files");
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// A page is the payload of a record: map entries back to back, in the order of their keys. Each is
+// its flags, two variable-length sizes, the key and the value. Pages never leave memory.
+
+namespace cairn::detail {
+
+struct PageEntry {
+  enum Flag : std::uint8_t {
+    kErased = 1,  ///< There is no such entry.
+    kDirty = 2,   ///< Written in the page's generation.
+    kFresh = 4,   ///< Dirty, and was absent before that generation.
+  };
+
+  [[nodiscard]] bool is(Flag flag) const { return (flags & flag) != 0; }
+
+  [[nodiscard]] std::size_t encoded_size() const {
+    return 1 + size_bytes(key.size()) + size_bytes(value.size()) + key.size() + value.size();
+  }
+
+  void encode(char* out) const {
+    *out++ = static_cast<char>(flags);
+    for (std::size_t size : {key.size(), value.size()}) {
+      for (; size >= 0x80; size >>= 7) {
+        *out++ = static_cast<char>(size | 0x80);
+      }
+      *out++ = static_cast<char>(size);
+    }
+    value.copy(out + key.copy(out, key.size()), value.size());
+  }
+
+  void append_to(std::string& page) const {
+    page.resize(page.size() + encoded_size());
+    encode(page.data() + page.size() - encoded_size());
+  }
+
+  static std::size_t size_bytes(std::size_t size) {
+    return size < 0x80 ? 1 : 1 + size_bytes(size >> 7);
+  }
+
+  std::uint8_t flags = 0;
+  std::string_view key = {};
+  std::string_view value = {};
+};
+
+/// Steps through a page. Its bytes must not move meanwhile.
+class PageReader {
+ public:
+  explicit PageReader(std::string_view page) : page_(page) { next(); }
+
+  [[nodiscard]] bool valid() const { return offset_ < page_.size(); }
+  const PageEntry* operator->() const { return &entry_; }
+  const PageEntry& operator*() const { return entry_; }
+
+  /// Where the entry starts; at the end, the page's size.
+  [[nodiscard]] std::size_t offset() const { return offset_; }
+
+  void next() {
+    offset_ = end_;
+    if (valid()) {
+      entry_.flags = static_cast<std::uint8_t>(page_[end_++]);
+      const std::size_t key_size = take_size();
+      const std::size_t value_size = take_size();
+      entry_.key = {page_.data() + end_, key_size};
+      entry_.value = {page_.data() + end_ + key_size, value_size};
+      end_ += key_size + value_size;
+    }
+  }
+
+  /// Moves on to the first entry that is not below `key`, and says whether it has that key.
+  bool seek(std::string_view key) {
+    for (; valid(); next()) {
+      if (const int order = entry_.key.compare(key); order >= 0) {
+        return order == 0;
+      }
+    }
+    return false;
+  }
+
+ private:
+  std::size_t take_size() {
+    std::size_t size = 0;
+    for (unsigned shift = 0;; shift += 7) {
+      const auto byte = static_cast<std::uint8_t>(page_[end_++]);
+      size |= std::size_t{byte & 0x7FU} << shift;
+      if (byte < 0x80) {
+        return size;
+      }
+    }
+  }
+
+  std::string_view page_;
+  std::size_t offset_ = 0;
+  std::size_t end_ = 0;
+  PageEntry entry_;
+};
+
+inline bool has_live_entry(std::string_view page) {
+  PageReader entry(page);
+  while (entry.valid() && entry->is(PageEntry::kErased)) {
+    entry.next();
+  }
+  return entry.valid();
+}
+
+/// Clears the flags that belong to an earlier generation, in place, and returns the new size.
+/// A page that holds its whole range does not need its erased entries either.
+inline std::size_t settle_page(char* page, std::size_t size, bool whole_range) {
+  std::size_t kept = 0;
+  for (PageReader entry({page, size}); entry.valid(); entry.next()) {
+    if (!whole_range || !entry->is(PageEntry::kErased)) {
+      std::char_traits<char>::move(page + kept, page + entry.offset(), entry->encoded_size());
+      page[kept] = static_cast<char>(entry->flags & PageEntry::kErased);
+      kept += entry->encoded_size();
+    }
+  }
+  return kept;
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,189 @@
+#include "engine/store/table/page_list.h"
+
+#include <memory>
+
+#include "engine/store/table/page.h"
+
+namespace cairn::detail {
+namespace {
+
+/// The payload of a record of Shape::directory.
+struct Head {
+  PageDirectory* directory;
+};
+
+std::size_t node_bytes(std::string_view lower) {
+  constexpr std::size_t kTreeNodeAndStringOverhead = 112;
+  return kTreeNodeAndStringOverhead + lower.size();
+}
+
+bool is_whole(const Record* page) { return page != nullptr && page->shape() == Shape::page; }
+
+}  // namespace
+
+std::string_view PageList::Place::lower() const {
+  return directory != nullptr ? std::string_view(node->first) : std::string_view();
+}
+
+std::optional<std::string_view> PageList::Place::upper() const {
+  if (directory == nullptr || std::next(node) == directory->nodes.end()) {
+    return std::nullopt;
+  }
+  return std::next(node)->first;
+}
+
+PageDirectory* PageList::directory() const {
+  const Record* head = cell_.record();
+  return head != nullptr && head->shape() == Shape::directory ? head->trailer<Head>().directory
+                                                              : nullptr;
+}
+
+PageList::Place PageList::find(std::string_view key) const {
+  PageDirectory* const pages = directory();
+  if (pages == nullptr) {
+    return {cell_.record()};
+  }
+  const auto node = std::prev(pages->nodes.upper_bound(key));
+  node->second.referenced = true;
+  return {node->second.page, pages, node};
+}
+
+void PageList::set(Place& place, Record* page) {
+  place.page = page;
+  if (place.directory != nullptr) {
+    place.node->second.page = page;
+  } else {
+    cell_.set(page);
+  }
+}
+
+void PageList::replace(const Place& place, const std::vector<Piece>& pieces) {
+  Generations& generations = cell_.generations;
+  const bool dirty = place.page != nullptr && !generations.is_clean(*place.page);
+  const auto make_page = [&](const Piece& piece) -> Record* {
+    if (!piece.whole && piece.entries.empty()) {
+      return nullptr;
+    }
+    Record* page = generations.create(
+        cell_.address, piece.whole ? Shape::page : Shape::partial_page, piece.entries.size());
+    piece.entries.copy(page->data(), page->size);
+    return dirty ? generations.make_dirty(cell_.state, page, page->size) : page;
+  };
+
+  Place first = place;
+  if (pieces.size() > 1 && first.directory == nullptr) {
+    first.directory = &make_directory();
+    first.node = first.directory->nodes.begin();
+  }
+  for (std::size_t i = pieces.size() - 1; i > 0; --i) {
+    add_node(*first.directory, std::next(first.node), pieces[i].lower, make_page(pieces[i]));
+  }
+  set(first, make_page(pieces.front()));
+  if (place.page != nullptr) {
+    generations.drop(cell_.state, place.page);
+  }
+}
+
+void PageList::drop_empty(const Place& place) {
+  if (place.directory != nullptr) {
+    merge_empty(*place.directory, place.node);
+  }
+  simplify();
+}
+
+void PageList::tidy() {
+  PageDirectory* const pages = directory();
+  if (pages != nullptr &&
+      std::exchange(pages->tidied, cell_.generations.released()) != cell_.generations.released()) {
+    for (auto node = pages->nodes.begin(); node != pages->nodes.end();) {
+      node = is_useless(node->second.page) ? merge_empty(*pages, node) : std::next(node);
+    }
+  }
+  simplify();
+}
+
+bool PageList::evict(std::size_t target_bytes) {
+  PageDirectory& pages = *directory();
+  auto node = pages.nodes.lower_bound(pages.hand);
+  while (node != pages.nodes.end() && cell_.generations.used_bytes() > target_bytes) {
+    Record*& page = node->second.page;
+    if (page != nullptr && cell_.generations.is_clean(*page) &&
+        !std::exchange(node->second.referenced, false)) {
+      cell_.generations.drop(cell_.state, std::exchange(page, nullptr));
+    }
+    const bool joins_previous =
+        page == nullptr && node != pages.nodes.begin() && std::prev(node)->second.page == nullptr;
+    node = joins_previous ? remove_node(pages, node) : std::next(node);
+  }
+  const bool finished = node == pages.nodes.end();
+  pages.hand = finished ? "" : node->first;
+  simplify();
+  return finished;
+}
+
+void PageList::destroy(const Record& head) {
+  const std::unique_ptr<PageDirectory> pages(head.trailer<Head>().directory);
+  for (const auto& [lower, node] : pages->nodes) {
+    Generations::destroy(node.page);
+  }
+}
+
+PageDirectory& PageList::make_directory() {
+  auto pages = std::make_unique<PageDirectory>();
+  add_node(*pages, pages->nodes.end(), "", cell_.record());
+  Record* head = cell_.generations.create(cell_.address, Shape::directory, sizeof(Head));
+  head->set_trailer(Head{pages.get()});
+  cell_.set(head);
+  return *pages.release();
+}
+
+PageList::Node PageList::add_node(PageDirectory& directory, Node before, std::string_view lower,
+                                  Record* page) {
+  cell_.generations.change_overhead(0, node_bytes(lower));
+  return directory.nodes.emplace_hint(before, lower, PageDirectory::Node{page});
+}
+
+PageList::Node PageList::remove_node(PageDirectory& directory, Node node) {
+  cell_.generations.change_overhead(node_bytes(node->first), 0);
+  return directory.nodes.erase(node);
+}
+
+/// A whole neighbour takes the range over. Returns the next node to look at.
+PageList::Node PageList::merge_empty(PageDirectory& directory, Node node) {
+  const auto next = std::next(node);
+  if (node != directory.nodes.begin() && is_whole(std::prev(node)->second.page)) {
+    cell_.generations.drop(cell_.state, node->second.page);
+    return remove_node(directory, node);
+  }
+  if (next != directory.nodes.end() && is_whole(next->second.page)) {
+    cell_.generations.drop(cell_.state, std::exchange(node->second, next->second).page);
+    remove_node(directory, next);
+    return node;
+  }
+  return next;
+}
+
+bool PageList::is_useless(const Record* page) const {
+  return is_whole(page) && cell_.generations.is_clean(*page) && !has_live_entry(page->payload());
+}
+
+/// Does without a directory that has one page, and without a lone page that says nothing new.
+void PageList::simplify() {
+  if (PageDirectory* pages = directory(); pages != nullptr && pages->nodes.size() == 1) {
+    const std::unique_ptr<PageDirectory> owned(pages);
+    Record* const only = pages->nodes.begin()->second.page;
+    remove_node(*pages, pages->nodes.begin());
+    if (only == nullptr) {
+      cell_.segment.resident = false;
+      cell_.remove();
+      return;
+    }
+    cell_.generations.drop(cell_.state, cell_.record());
+    cell_.set(only);
+  }
+  if (cell_.segment.resident && is_useless(cell_.record())) {
+    cell_.remove();
+  }
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "engine/store/table/cell.h"
+#include "engine/store/table/changes.h"
+
+// Values and lists in the table.
+
+namespace cairn::detail {
+
+/// The result is valid until the table next changes.
+std::optional<std::string_view> get_value(Cell& cell);
+
+void put_value(Cell& cell, std::string_view value);
+
+/// Adds elements to a list without reading it.
+void append_value(Cell& cell, std::string_view elements);
+
+void erase_value(Cell& cell);
+
+/// What flushing a written value or list has to do, if anything.
+std::optional<Change> change_of_value(const Record& record);
+
+}  // namespace cairn::detail
