@@ -1,0 +1,19 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+function(cairn_add_program target)
+  add_executable(${target} ${ARGN})
+  cairn_own_code(${target})
+  target_link_libraries(${target} PRIVATE cairn::cairn)
+endfunction()
+
+cairn_add_program(wordcount examples/wordcount.cc)
+
+cairn_add_program(cairn_cli cli/main.cc cli/json_reports.cc cli/text_reports.cc cli/terminal.cc)
+set_target_properties(cairn_cli PROPERTIES OUTPUT_NAME cairn)
+target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
+target_link_libraries(cairn_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
+
+cairn_add_program(cairn-bench bench/main.cc bench/direct_rocksdb.cc)
+target_include_directories(cairn-bench PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(cairn-bench PRIVATE CLI11::CLI11 fmt::fmt PkgConfig::RocksDB)

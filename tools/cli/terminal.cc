@@ -1,0 +1,87 @@
+#include "terminal.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+namespace cairn::cli {
+namespace {
+
+[[noreturn]] void fail_output() {
+  if (errno == EPIPE) {
+    throw OutputClosed();
+  }
+  throw std::system_error(errno, std::generic_category(), "cannot write the output");
+}
+
+std::size_t width_of(std::string_view text) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
+}
+
+}  // namespace
+
+void print_line(std::string_view line) {
+  if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size() ||
+      std::fputc('\n', stdout) == EOF) {
+    fail_output();
+  }
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) {
+    fail_output();
+  }
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    shown += byte < 0x20 || byte == 0x7F ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return shown;
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  if (bytes < 1024) {
+    return fmt::format("{} B", bytes);
+  }
+  static constexpr std::array kUnits = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; amount /= 1024) {
+    ++unit;
+  }
+  return fmt::format("{:.1f} {}", amount, kUnits.at(unit));
+}
+
+std::string format_time(Timestamp time) {
+  return fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(time / 1000)));
+}
+
+void print_table(const std::vector<Row>& rows, std::string_view alignment,
+                 std::string_view indent) {
+  std::vector<std::size_t> widths(alignment.size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], width_of(printable(row[i])));
+    }
+  }
+  for (const Row& row : rows) {
+    std::string line(indent);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      const std::string padding(widths[i] - width_of(cell), ' ');
+      line += (alignment[i] == 'r' ? padding + cell : cell + padding) + "  ";
+    }
+    print_line(line.erase(line.find_last_not_of(' ') + 1));
+  }
+}
+
+}  // namespace cairn::cli

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cairn/clock.h"
+
+namespace cairn::cli {
+
+/// Thrown when whoever reads stdout has gone, which ends the run quietly.
+struct OutputClosed : std::exception {};
+
+void print_line(std::string_view line);
+void flush_output();
+
+/// The text with its control characters escaped, so that a stored name stays on its line and
+/// cannot drive the terminal.
+std::string printable(std::string_view text);
+
+std::string format_bytes(std::uint64_t bytes);
+
+/// ISO 8601, in UTC, to the second.
+std::string format_time(Timestamp time);
+
+using Row = std::vector<std::string>;
+
+/// Prints rows in columns. `alignment` has an `l` or an `r` for each.
+void print_table(const std::vector<Row>& rows, std::string_view alignment,
+                 std::string_view indent = "");
+
+}  // namespace cairn::cli

@@ -1,0 +1,263 @@
+// Counts words, and goes on from its last checkpoint if it is killed.
+
+#include <cairn/cairn.h>
+#include <getopt.h>
+
+#include <array>
+#include <charconv>
+#include <deque>
+#include <fstream>
+#include <future>
+#include <iostream>
+
+namespace {
+
+constexpr const char* kUsage =
+    "usage: wordcount --state DIR [--backend rocksdb] [--every WORDS] [--keep CHECKPOINTS]\n"
+    "                 [--parallelism N] [--from SNAPSHOT] FILE...\n";
+
+struct Options {
+  std::filesystem::path state;
+  std::optional<std::string> from;
+  std::uint64_t every = 1'000'000;
+  std::uint32_t keep = 3;
+  std::uint32_t parallelism = 1;
+  std::vector<std::string> files;
+};
+
+/// How far a file has been read. The last word lets a restart notice that it is another file.
+struct Position {
+  std::int64_t offset = 0;
+  std::string last_word;
+  CAIRN_STRUCT(offset, last_word)
+};
+
+const cairn::ValueDescriptor<std::int64_t> kCount{"count"};
+const cairn::UnionDescriptor<Position> kPositions{"positions"};
+
+/// One subtask of the operator, with the words that have been routed to it.
+struct Counter {
+  explicit Counter(const cairn::BackendOptions& options) : backend(options) {}
+
+  void count_inbox() {
+    for (const std::string& word : std::exchange(inbox, {})) {
+      backend.set_current_key(word);
+      counts.put(counts.get().value_or(0) + 1);
+    }
+  }
+
+  cairn::Backend<std::string> backend;
+  cairn::ValueState<std::int64_t> counts = backend.state(kCount);
+  cairn::OperatorList<Position> positions = backend.operator_state(kPositions);
+  std::vector<std::string> inbox;
+};
+
+class Job {
+ public:
+  Job(const Options& options, const std::optional<cairn::Snapshot>& from)
+      : partitioning_(options.parallelism),
+        checkpoints_(options.state / "checkpoints",
+                     {.keep = options.keep, .first_id = from ? from->info().id + 1 : 1}) {
+    const std::optional<cairn::Snapshot> latest = checkpoints_.latest();
+    cairn::BackendOptions backend{.name = "counter",
+                                  .work_dir = options.state / "work",
+                                  .restore_from = latest ? latest : from,
+                                  .parallelism = options.parallelism};
+    for (; backend.subtask < options.parallelism; ++backend.subtask) {
+      counters_.emplace_back(backend);  // copies of the options share one memory budget
+    }
+    positions = counters_.front().positions.get();
+  }
+
+  void add(const std::string& word) {
+    constexpr std::size_t kBatchWords = 50'000;
+    std::vector<std::string>& inbox = counters_[partitioning_.subtask_of(word)].inbox;
+    inbox.push_back(word);
+    if (inbox.size() == kBatchWords) {
+      on_each_thread([](Counter& counter) { counter.count_inbox(); });
+    }
+  }
+
+  /// Makes the cut. The checkpoint is stored in the background, while counting goes on.
+  void start_checkpoint() {
+    finish_checkpoint();
+    const cairn::Checkpoint checkpoint = checkpoints_.begin();
+    on_each_thread([&](Counter& counter) {
+      counter.count_inbox();
+      // Every subtask gets all of a union list back, so only one stores it.
+      counter.positions.assign(&counter == &counters_.front() ? positions
+                                                              : std::vector<Position>());
+      checkpoint.add(counter.backend);
+    });
+    pending_ = checkpoint.commit();
+  }
+
+  void finish_checkpoint() {
+    if (pending_) {
+      pending_->wait();
+    }
+  }
+
+  void print_counts() {
+    for (Counter& counter : counters_) {
+      counter.backend.for_each_key(counter.counts, [&](const std::string& word) {
+        std::cout << counter.counts.get().value_or(0) << '\t' << word << '\n';
+      });
+    }
+  }
+
+  std::vector<Position> positions;  ///< One for each file, in the order of the arguments.
+
+ private:
+  void on_each_thread(const std::function<void(Counter&)>& work) {
+    std::vector<std::future<void>> threads;
+    threads.reserve(counters_.size());
+    for (Counter& counter : counters_) {
+      threads.push_back(std::async(std::launch::async, work, std::ref(counter)));
+    }
+    for (std::future<void>& thread : threads) {
+      thread.get();
+    }
+  }
+
+  cairn::Partitioning partitioning_;
+  cairn::Checkpoints checkpoints_;
+  std::deque<Counter> counters_;
+  std::optional<cairn::Pending<cairn::Snapshot>> pending_;
+};
+
+// The rest is not about Cairn: reading words and arguments.
+
+/// Moves `position` past the next word. False at the end of the file.
+bool read_word(std::filebuf& file, Position& position) {
+  const auto is_space = [](int byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); };
+  std::int64_t offset = position.offset;
+  for (; is_space(file.sgetc()); ++offset) {
+    file.sbumpc();
+  }
+  if (file.sgetc() == EOF) {
+    return false;
+  }
+  for (position.last_word.clear(); file.sgetc() != EOF && !is_space(file.sgetc()); ++offset) {
+    position.last_word += static_cast<char>(file.sbumpc());
+  }
+  position.offset = offset;
+  return true;
+}
+
+std::ifstream open_at(const std::string& path, const Position& position) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file || std::filesystem::is_directory(path)) {
+    throw std::system_error(file ? EISDIR : errno, std::generic_category(), "cannot read " + path);
+  }
+  Position again{position.offset - std::ssize(position.last_word), ""};
+  if (file.rdbuf()->pubseekpos(again.offset) != again.offset) {
+    file.ignore(again.offset);  // a pipe
+  }
+  if (position.offset > 0 &&
+      (!read_word(*file.rdbuf(), again) || again.last_word != position.last_word)) {
+    throw std::runtime_error(path + " is not the file that was being counted; use a new --state");
+  }
+  return file;
+}
+
+void run(const Options& options) {
+  Job job(options,
+          options.from ? std::optional(cairn::Snapshot::open(*options.from)) : std::nullopt);
+  job.positions.resize(std::max(job.positions.size(), options.files.size()));
+  std::uint64_t words = 0;
+  for (std::size_t i = 0; i < options.files.size(); ++i) {
+    std::ifstream file = open_at(options.files[i], job.positions[i]);
+    while (read_word(*file.rdbuf(), job.positions[i])) {
+      job.add(job.positions[i].last_word);
+      if (++words % options.every == 0) {
+        job.start_checkpoint();
+      }
+    }
+  }
+  job.start_checkpoint();
+  job.finish_checkpoint();
+  job.print_counts();
+  if (!std::cout.flush()) {
+    throw std::runtime_error("cannot write the counts");
+  }
+}
+
+template <typename Number>
+Number positive(std::string_view text) {
+  Number number = 0;
+  const char* end = std::from_chars(text.data(), text.data() + text.size(), number).ptr;
+  if (number == 0 || end != text.data() + text.size()) {
+    throw std::invalid_argument(std::string(text) + " is not a positive number");
+  }
+  return number;
+}
+
+/// Gives nothing for --help.
+std::optional<Options> parse(int argc, char** argv) {
+  const std::array<option, 8> flags = {{{"state", required_argument, nullptr, 's'},
+                                        {"backend", required_argument, nullptr, 'b'},
+                                        {"every", required_argument, nullptr, 'e'},
+                                        {"keep", required_argument, nullptr, 'k'},
+                                        {"parallelism", required_argument, nullptr, 'p'},
+                                        {"from", required_argument, nullptr, 'f'},
+                                        {"help", no_argument, nullptr, 'h'}}};
+  Options options;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
+  for (int flag = 0; (flag = getopt_long(argc, argv, "h", flags.data(), nullptr)) != -1;) {
+    switch (flag) {
+      case 's':
+        options.state = optarg;
+        break;
+      case 'e':
+        options.every = positive<std::uint64_t>(optarg);
+        break;
+      case 'k':
+        options.keep = positive<std::uint32_t>(optarg);
+        break;
+      case 'p':
+        options.parallelism = positive<std::uint32_t>(optarg);
+        break;
+      case 'f':
+        options.from = optarg;
+        break;
+      case 'h':
+        return std::nullopt;
+      case 'b':
+        if (optarg != std::string_view("rocksdb")) {
+          throw std::invalid_argument("the only backend in this version is rocksdb");
+        }
+        break;
+      default:
+        throw std::invalid_argument("wrong usage");
+    }
+  }
+  options.files.assign(argv + optind, argv + argc);
+  if (options.state.empty() || options.files.empty()) {
+    throw std::invalid_argument("--state and at least one FILE are required");
+  }
+  if (options.parallelism > cairn::kDefaultMaxParallelism) {
+    throw std::invalid_argument("--parallelism is above the max parallelism, 128");
+  }
+  return options;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  try {
+    std::ios::sync_with_stdio(false);
+    if (const std::optional<Options> options = parse(argc, argv)) {
+      run(*options);
+    } else {
+      std::cout << kUsage;
+    }
+    return 0;
+  } catch (const std::invalid_argument& error) {
+    std::cerr << "wordcount: " << error.what() << '\n' << kUsage;
+    return 2;
+  } catch (const std::exception& error) {
+    std::cerr << "wordcount: " << error.what() << '\n';
+    return 3;
+  }
+}
