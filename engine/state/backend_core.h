@@ -65,6 +65,14 @@ struct BackendCore {
   std::deque<UnkeyedState> unkeyed_states;
   CurrentKey key;
 
+  /// The state and namespace that were used last, and so probably are next. Fetching their part of
+  /// the table as soon as a key is selected overlaps that cache miss with the previous key's.
+  struct Habit {
+    StateId state;
+    std::uint64_t namespace_hash;
+  };
+  std::optional<Habit> habit;
+
   // Reused, so that an operation allocates nothing.
   ByteWriter address_buffer;
   ByteWriter value_buffer;

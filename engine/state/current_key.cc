@@ -17,9 +17,9 @@ std::uint64_t CurrentKey::hash_of(std::string_view bytes) const {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed_);
 }
 
-void CurrentKey::set(RawKey key) {
+void CurrentKey::set(RawKey key, std::uint64_t hash) {
   selected_ = false;
-  hash_ = hash_of(key.bytes);
+  hash_ = hash;
   if (key.bytes.data() != bytes_.view().data() || key.bytes.size() != bytes_.size()) {
     bytes_.clear();
     bytes_.write_bytes(key.bytes);

@@ -12,12 +12,18 @@
 
 namespace cairn::detail {
 
+/// It takes different halves, so that a namespace which equals the key does not cancel it out.
+inline std::uint32_t address_hash(std::uint64_t key_hash, std::uint64_t namespace_hash) {
+  return static_cast<std::uint32_t>(key_hash ^ (namespace_hash >> 32));
+}
+
 /// The selected key with its hash, and those who want to hear of it.
 class CurrentKey {
  public:
   CurrentKey();
 
-  void set(RawKey key);
+  /// `hash` is that of its bytes.
+  void set(RawKey key, std::uint64_t hash);
   void clear() { selected_ = false; }
 
   [[nodiscard]] bool selected() const { return selected_; }

@@ -43,7 +43,12 @@ void RawKeyContext::set_current_key(RawKey key) const {
     fail(ErrorKind::misuse, "a key has {} bytes, but its type has {}", key.bytes.size(),
          backend.fixed_key_bytes);
   }
-  backend.key.set(key);
+  const std::uint64_t hash = backend.key.hash_of(key.bytes);
+  if (backend.habit) {
+    backend.store->expect(backend.habit->state, key.group,
+                          detail::address_hash(hash, backend.habit->namespace_hash));
+  }
+  backend.key.set(key, hash);
 }
 
 void RawKeyContext::clear_current_key() const { core().key.clear(); }

@@ -1,7 +1,5 @@
 // What all keyed handles share: namespaces, addresses and listing keys.
 
-#include <bit>
-
 #include "cairn/raw_state.h"
 #include "engine/state/backend_core.h"
 #include "formats/fail.h"
@@ -92,8 +90,7 @@ void RawKeyedState::set_namespace(std::string_view name_space) {
          quote(state_->info.name), name_space.size(), *length);
   }
   namespace_ = name_space;
-  // Rotated, so that a namespace which equals the key does not cancel its hash out.
-  namespace_hash_ = std::rotl(core_->key.hash_of(name_space), 32);
+  namespace_hash_ = core_->key.hash_of(name_space);
   has_namespace_ = true;
 }
 
@@ -110,7 +107,8 @@ detail::Address RawKeyedState::address() const {
   ByteWriter& bytes = core_->address_buffer;
   bytes.clear();
   state_->layout.write(key.bytes, namespace_, bytes);
-  return {key.group, static_cast<std::uint32_t>(core_->key.hash() ^ namespace_hash_), bytes.view()};
+  core_->habit = {state_->id, namespace_hash_};
+  return {key.group, detail::address_hash(core_->key.hash(), namespace_hash_), bytes.view()};
 }
 
 Stream<RawKeyAndNamespace> RawKeyedState::keys_and_namespaces() const {

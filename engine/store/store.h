@@ -46,6 +46,9 @@ class Store {
   virtual void expire(StateId state, const Expiry& expiry,
                       std::chrono::milliseconds cleanup_delay) = 0;
 
+  /// A hint that an address with this hash is about to be used.
+  virtual void expect(StateId state, KeyGroup group, std::uint32_t hash) = 0;
+
   // Values and lists.
   virtual std::optional<std::string_view> get(StateId state, const Address& address) = 0;
   virtual void put(StateId state, const Address& address, std::string_view value) = 0;

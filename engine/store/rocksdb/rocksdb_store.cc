@@ -50,6 +50,11 @@ class RocksDbStore final : public Store {
     cleaner_->watch(state, expiry.ttl_ms, delay);
   }
 
+  void expect(StateId state, KeyGroup group, std::uint32_t hash) override {
+    const Gate::Pass pass(gate_);
+    table_.prefetch(state, group, hash);
+  }
+
   std::optional<std::string_view> get(StateId state, const Address& address) override {
     return operate(Access::read, state, address, [&](Cell& cell) { return keep(get_value(cell)); });
   }

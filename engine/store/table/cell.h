@@ -19,12 +19,12 @@ struct Segment {
 /// One address of one state during one operation: its record, if it has one, and all that is
 /// needed to change that.
 struct Cell {
-  [[nodiscard]] Record* record() const { return slot != nullptr ? slot->record : nullptr; }
+  [[nodiscard]] Record* record() const { return slot != nullptr ? slot->record() : nullptr; }
 
   /// Puts a record into the index, in the place of the one that was there.
   void set(Record* record) {
     if (slot != nullptr) {
-      slot->record = record;
+      slot->set_record(record);
       return;
     }
     const std::size_t before = segment.index.bytes();
@@ -34,7 +34,7 @@ struct Cell {
 
   /// Drops the record. Unless it is known to hold nothing, the segment must stop being resident.
   void remove() {
-    Record* const removed = slot->record;
+    Record* const removed = slot->record();
     const std::size_t before = segment.index.bytes();
     segment.index.erase(std::exchange(slot, nullptr));
     generations.change_overhead(before, segment.index.bytes());

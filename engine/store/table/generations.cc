@@ -15,7 +15,7 @@ constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << 44) - 1;
 
 Record* allocate(Record* old, std::size_t footprint) {
   void* memory = std::realloc(old, footprint - Record::kAllocatorBytes);
-  if (memory == nullptr) {
+  if (memory == nullptr || reinterpret_cast<std::uintptr_t>(memory) >> Record::kPointerBits != 0) {
     throw std::bad_alloc();
   }
   return static_cast<Record*>(memory);

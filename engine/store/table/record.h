@@ -23,6 +23,9 @@ enum class Shape : std::uint8_t {
 struct Record {
   static constexpr std::size_t kHeaderBytes = 20;
 
+  /// The index keeps other things in the higher bits of a pointer to a record.
+  static constexpr int kPointerBits = 48;
+
   /// The allocation for an address and a payload of `bytes` together. Sizes come in steps, so that
   /// a growing payload rarely moves and no capacity needs storing.
   static constexpr std::size_t footprint_of(std::size_t bytes) {

@@ -21,10 +21,10 @@ constexpr std::size_t kWorthSweeping = 32;
 Table::~Table() {
   for (const Segment& segment : segments_) {
     for (const RecordIndex::Slot& slot : segment.index.slots()) {
-      if (slot.record != nullptr && slot.record->shape() == Shape::directory) {
-        PageList::destroy(*slot.record);
+      if (!slot.empty() && slot.record()->shape() == Shape::directory) {
+        PageList::destroy(*slot.record());
       }
-      Generations::destroy(slot.record);
+      Generations::destroy(slot.record());
     }
   }
 }
@@ -47,7 +47,7 @@ Cell Table::cell_at(std::size_t segment, RecordIndex::Slot& slot) {
           backing_,
           segments_[segment],
           segment / key_groups_.size(),
-          {static_cast<KeyGroup>(slot.record->group), slot.hash, {}},
+          {static_cast<KeyGroup>(slot.record()->group), 0, {}},
           &slot};
 }
 
@@ -60,7 +60,7 @@ void Table::tidy(const Generations::Emptied& emptied) {
     return;
   }
   Cell cell = cell_at(static_cast<std::size_t>(&segment - segments_.data()), *slot);
-  if (slot->record->shape() != Shape::absent) {
+  if (slot->record()->shape() != Shape::absent) {
     PageList(cell).tidy();
   } else if (segment.resident) {
     cell.remove();
@@ -85,14 +85,14 @@ void Table::sweep(std::size_t segment, std::size_t target_bytes) {
   for (std::size_t left = (index.slots().size() + kSweepsPerRound - 1) / kSweepsPerRound;
        left > 0 && !index.empty() && generations_.used_bytes() > target_bytes; --left) {
     RecordIndex::Slot& slot = index.under_hand();
-    if (slot.record != nullptr && generations_.is_clean(*slot.record)) {
+    if (!slot.empty() && generations_.is_clean(*slot.record())) {
       Cell cell = cell_at(segment, slot);
-      if (slot.record->shape() == Shape::directory) {
+      if (slot.record()->shape() == Shape::directory) {
         if (!PageList(cell).evict(target_bytes)) {
           return;  // the hand stays, so that the other pages come next
         }
-      } else if (!std::exchange(slot.referenced, false)) {
-        cell.segment.resident &= slot.record->shape() == Shape::absent;
+      } else if (!slot.take_used()) {
+        cell.segment.resident &= slot.record()->shape() == Shape::absent;
         cell.remove();
       }
     }

@@ -26,12 +26,17 @@ class Table {
 
   Cell cell(StateId state, const Address& address) {
     Segment& segment = segment_of(state, address.group);
-    RecordIndex::Slot* slot = segment.index.find_if(
-        address.hash, [&](const Record& record) { return record.address() == address.bytes; });
-    if (slot != nullptr && !slot->referenced) {
-      slot->referenced = true;
+    RecordIndex::Slot* slot = segment.index.find_if(address.hash, [&](const Record& record) {
+      return same_bytes(record.address(), address.bytes);
+    });
+    if (slot != nullptr) {
+      slot->mark_used();
     }
     return {generations_, backing_, segment, state, address, slot};
+  }
+
+  void prefetch(StateId state, KeyGroup group, std::uint32_t hash) {
+    segment_of(state, group).index.prefetch(hash);
   }
 
   [[nodiscard]] const Generations& generations() const { return generations_; }

@@ -39,7 +39,7 @@ void join(std::string& list, std::string_view elements) {
 
 void fill(Cell& cell, Record* record, Shape shape, std::string_view bytes) {
   record->set_shape(shape);
-  bytes.copy(record->data(), bytes.size());
+  copy_bytes(bytes, record->data());
   cell.set(record);
 }
 

@@ -30,6 +30,29 @@ inline void check_size(std::string_view what, std::size_t size, std::size_t limi
   }
 }
 
+// Most keys and values are a few bytes long, and a call to the C library costs more than they do.
+
+inline void copy_bytes(std::string_view from, char* to) {
+  const std::size_t size = from.size();
+  if (size >= 8 && size <= 16) {
+    std::memcpy(to, from.data(), 8);
+    std::memcpy(to + size - 8, from.data() + size - 8, 8);
+  } else if (size == 1) {
+    *to = from.front();
+  } else {
+    from.copy(to, size);
+  }
+}
+
+inline bool same_bytes(std::string_view a, std::string_view b) {
+  const std::size_t size = a.size();
+  if (size != b.size() || size < 8 || size > 16) {
+    return a == b;
+  }
+  return std::memcmp(a.data(), b.data(), 8) == 0 &&
+         std::memcmp(a.data() + size - 8, b.data() + size - 8, 8) == 0;
+}
+
 /// Converts between native and big-endian order, either way.
 template <std::unsigned_integral T>
 constexpr T big_endian(T value) {
@@ -58,7 +81,7 @@ class ByteWriter {
   void write(bool value) { *extend(1) = static_cast<char>(value); }
 
   /// Writes the bytes alone.
-  void write_bytes(std::string_view bytes) { bytes.copy(extend(bytes.size()), bytes.size()); }
+  void write_bytes(std::string_view bytes) { detail::copy_bytes(bytes, extend(bytes.size())); }
 
   /// Writes the number of elements or bytes that follow, as 32 bits.
   void write_count(std::size_t count) {
