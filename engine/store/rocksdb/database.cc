@@ -113,9 +113,9 @@ rocksdb::Slice Database::stored_key(const Address& address, std::string_view map
   return key_.view();
 }
 
-bool Database::read(const rocksdb::ReadOptions& options, StateId state, const rocksdb::Slice& key,
-                    std::string& value) {
-  const rocksdb::Status status = opened_->db().Get(options, families_[state]->handle, key, &value);
+bool Database::read(StateId state, const rocksdb::Slice& key, std::string& value) {
+  const rocksdb::Status status =
+      opened_->db().Get(rocksdb::ReadOptions(), families_[state]->handle, key, &value);
   if (status.IsNotFound()) {
     value.clear();
     return false;
@@ -126,19 +126,28 @@ bool Database::read(const rocksdb::ReadOptions& options, StateId state, const ro
 
 bool Database::get(StateId state, const Address& address, std::string_view map_key,
                    std::string& value) {
-  return read(rocksdb::ReadOptions(), state, stored_key(address, map_key), value);
+  return read(state, stored_key(address, map_key), value);
+}
+
+Database::Progress Database::progress_of(StateId state) const {
+  const std::scoped_lock lock(mutex_);
+  return {applied_, state < before_apply_.size() ? before_apply_[state] : nullptr};
 }
 
 GenerationNumber Database::get_list(StateId state, const Address& address, std::string& list) {
-  std::unique_lock lock(mutex_);
-  const GenerationNumber generation = applied_;
-  const auto snapshot =
-      before_apply_ ? before_apply_ : std::make_shared<rocksdb::ManagedSnapshot>(&opened_->db());
-  lock.unlock();
-  rocksdb::ReadOptions options;
-  options.snapshot = snapshot->snapshot();
-  read(options, state, stored_key(address, {}), list);
-  return generation;
+  const rocksdb::Slice key = stored_key(address, {});
+  Progress progress = progress_of(state);
+  while (progress.before_next == nullptr) {
+    read(state, key, list);
+    if (const Progress before = std::exchange(progress, progress_of(state)); progress == before) {
+      return progress.applied;
+    }
+  }
+  rocksdb::Iterator& entry = *progress.before_next;
+  entry.Seek(key);
+  check(entry.status(), "read state");
+  list = entry.Valid() && entry.key() == key ? to_view(entry.value()) : "";
+  return progress.applied;
 }
 
 void Database::scan(StateId state, const Address& address, std::string_view from,
@@ -160,8 +169,16 @@ void Database::scan(StateId state, const Address& address, std::string_view from
 }
 
 void Database::apply(const Generation& generation, Timestamp time) {
+  // Iterators, not a snapshot: releasing a snapshot makes RocksDB rewrite its bottommost files,
+  // which the next checkpoint would have to store again.
+  std::vector<std::shared_ptr<rocksdb::Iterator>> before(generation.written.size());
+  for (StateId state = 0; state < before.size(); ++state) {
+    if (!generation.written[state].empty()) {
+      before[state].reset(opened_->db().NewIterator(rocksdb::ReadOptions(), family(state).handle));
+    }
+  }
   std::unique_lock lock(mutex_);
-  before_apply_ = std::make_shared<rocksdb::ManagedSnapshot>(&opened_->db());
+  before_apply_.swap(before);
   lock.unlock();
   for (StateId state = 0; state < generation.written.size(); ++state) {
     if (!generation.written[state].empty()) {
@@ -170,7 +187,7 @@ void Database::apply(const Generation& generation, Timestamp time) {
   }
   lock.lock();
   applied_ = generation.number;
-  before_apply_.reset();
+  before_apply_.swap(before);
   for (const Family* family : families_) {
     family->expiry->set_time(time);
   }

@@ -58,10 +58,17 @@ class Database final : public Backing {
   [[nodiscard]] GroupPrefix prefix() const { return prefix_; }
 
  private:
+  struct Progress {
+    GenerationNumber applied = 0;
+    /// The state as that generation left it, if the next one is being written over it.
+    std::shared_ptr<rocksdb::Iterator> before_next;
+    friend bool operator==(const Progress&, const Progress&) = default;
+  };
+
+  [[nodiscard]] Progress progress_of(StateId state) const;
   Family& family_named(const std::string& name);
   rocksdb::Slice stored_key(const Address& address, std::string_view map_key);
-  bool read(const rocksdb::ReadOptions& options, StateId state, const rocksdb::Slice& key,
-            std::string& value);
+  bool read(StateId state, const rocksdb::Slice& key, std::string& value);
   void write(const Family& family, std::span<Record* const> written);
   void wait_for_compaction(const Family& family) const;
   void check_interrupted() const;
@@ -80,7 +87,7 @@ class Database final : public Backing {
   mutable std::mutex mutex_;
   std::vector<const Family*> families_;  // the table's thread may read it without the lock
   GenerationNumber applied_ = 0;
-  std::shared_ptr<rocksdb::ManagedSnapshot> before_apply_;  // set while a generation is half there
+  std::vector<std::shared_ptr<rocksdb::Iterator>> before_apply_;  // by state, during `apply`
 };
 
 }  // namespace cairn::detail

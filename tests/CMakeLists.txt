@@ -1,0 +1,22 @@
+find_package(Catch2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+include(Catch)
+
+cairn_add_protos(cairn_test_proto support/sample.proto)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc support/*.cc)
+add_executable(cairn_tests ${sources})
+cairn_own_code(cairn_tests)
+# Optimising assertions takes longer than running them.
+target_compile_options(cairn_tests PRIVATE -O0)
+target_include_directories(cairn_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(cairn_tests PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           CAIRN_PROGRAM_DIR="$<TARGET_FILE_DIR:cairn_cli>")
+target_link_libraries(cairn_tests PRIVATE cairn::cairn cairn_test_proto Catch2::Catch2 fmt::fmt
+                      nlohmann_json::nlohmann_json)
+target_precompile_headers(cairn_tests PRIVATE support/support.h)
+set_source_files_properties(support/main.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+add_dependencies(cairn_tests cairn_cli wordcount cairn-bench)
+
+catch_discover_tests(cairn_tests TEST_SPEC "~[interop]"
+                     PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")

@@ -1,0 +1,82 @@
+#include "tests/support/rig.h"
+
+namespace cairn::test {
+
+Variant each_variant() { return GENERATE(Variant{}, Variant{"RocksDB with no memory", 0}); }
+
+Rig::Rig(const Variant& variant)
+    : memory(variant.memory_bytes),
+      variant_message_(Catch::MessageBuilder("Rig", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
+                       << variant.name) {}
+
+BackendOptions Rig::options(std::optional<Snapshot> from, std::uint32_t subtask,
+                            std::uint32_t parallelism) const {
+  return {.name = "op",
+          .work_dir = dir / "work",
+          .restore_from = std::move(from),
+          .subtask = subtask,
+          .parallelism = parallelism,
+          .memory = memory,
+          .clock = clock};
+}
+
+StringBackend Rig::open(std::optional<Snapshot> from, std::uint32_t subtask,
+                        std::uint32_t parallelism) const {
+  return StringBackend(options(std::move(from), subtask, parallelism));
+}
+
+Snapshot Rig::checkpoint(RawBackend& backend) {
+  return start_checkpoint(checkpoints, backend).wait();
+}
+
+Snapshot Rig::checkpoint(std::span<StringBackend> backends) {
+  const Checkpoint checkpoint = checkpoints.begin();
+  for (StringBackend& backend : backends) {
+    checkpoint.add(backend);
+  }
+  return checkpoint.commit().wait();
+}
+
+Snapshot Rig::savepoint(const Snapshot& from, const SavepointOptions& options) {
+  return write_savepoint(from, dir / fmt::format("savepoint-{}", ++savepoints_), options);
+}
+
+Snapshot Rig::each_snapshot(RawBackend& backend) {
+  const std::string way = GENERATE("checkpoint", "converted checkpoint", "live savepoint");
+  UNSCOPED_INFO(way);
+  if (way == "live savepoint") {
+    return savepoint(backend.snapshot(), {.compress = true});
+  }
+  return way == "checkpoint" ? checkpoint(backend) : savepoint(checkpoint(backend));
+}
+
+void Counts::put(const std::string& key, std::int64_t value) {
+  backend.set_current_key(key);
+  state.put(value);
+}
+
+void Counts::fill(int count, std::int64_t round) {
+  for (int i = 0; i < count; ++i) {
+    if (const std::string key = fmt::format("key-{}", i); backend.owns(key)) {
+      put(key, (round * 1'000'003) + i);
+    }
+  }
+}
+
+Counts::Map Counts::all() {
+  Map found;
+  backend.for_each_key(state, [&](const std::string& key) { found[key] = state.get().value(); });
+  return found;
+}
+
+Counts::Map restored_counts(const Snapshot& snapshot) {
+  return Counts({.name = "op", .restore_from = snapshot}).all();
+}
+
+Pending<Snapshot> start_checkpoint(Checkpoints& checkpoints, RawBackend& backend) {
+  const Checkpoint checkpoint = checkpoints.begin();
+  checkpoint.add(backend);
+  return checkpoint.commit();
+}
+
+}  // namespace cairn::test

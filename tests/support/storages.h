@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+
+#include "cairn/storage.h"
+
+namespace cairn::test {
+
+/// Only what an object store has: no links, no renames and no local paths.
+std::shared_ptr<Storage> memory_storage();
+
+/// Passes everything on to another storage, and lets a test fail or pause the writes.
+class WatchedStorage final : public Storage {
+ public:
+  /// It is given the path of a file that is about to be stored, or just has been.
+  using Hook = std::function<void(const std::string& path)>;
+
+  explicit WatchedStorage(std::shared_ptr<Storage> inner) : inner_(std::move(inner)) {}
+
+  void before_write(Hook hook) { set(before_, std::move(hook)); }
+  void after_write(Hook hook) { set(after_, std::move(hook)); }
+
+  [[nodiscard]] std::string location() const override { return inner_->location(); }
+  bool create(const std::string& path, const Content& content) override;
+  bool link(const std::string& path, const std::filesystem::path& local_file) override;
+  std::size_t read(const std::string& path, std::uint64_t offset, std::span<char> into) override {
+    return inner_->read(path, offset, into);
+  }
+  std::vector<std::string> list(const std::string& folder) override { return inner_->list(folder); }
+  void remove(const std::string& path) override { inner_->remove(path); }
+  [[nodiscard]] std::optional<std::filesystem::path> local_path(
+      const std::string& path) const override {
+    return inner_->local_path(path);
+  }
+
+ private:
+  void set(Hook& place, Hook hook);
+  void call(const Hook& place, const std::string& path);
+
+  const std::shared_ptr<Storage> inner_;
+  std::mutex mutex_;
+  Hook before_;
+  Hook after_;
+};
+
+/// Holds the writes whose paths start with a prefix, until it is resumed or destroyed.
+class Pause {
+ public:
+  Pause(WatchedStorage& storage, std::string prefix);
+  Pause(const Pause&) = delete;
+  Pause& operator=(const Pause&) = delete;
+  ~Pause() { resume(); }
+
+  void wait_until_reached() const;
+  void resume();
+
+ private:
+  struct Shared {
+    std::mutex mutex;
+    std::condition_variable changed;
+    bool reached = false;
+    bool resumed = false;
+  };
+  std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+}  // namespace cairn::test
