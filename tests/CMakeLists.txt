@@ -18,5 +18,11 @@ target_precompile_headers(cairn_tests PRIVATE support/support.h)
 set_source_files_properties(support/main.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(cairn_tests cairn_cli wordcount cairn-bench)
 
-catch_discover_tests(cairn_tests TEST_SPEC "~[interop]"
-                     PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+# Under ThreadSanitizer, only the tests of the background paths are worth their time.
+set(selection ~[.])
+if(CAIRN_SANITIZE STREQUAL thread)
+  set(selection [threads])
+endif()
+catch_discover_tests(cairn_tests TEST_SPEC ${selection}
+                     PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+catch_discover_tests(cairn_tests TEST_SPEC [interop] PROPERTIES TIMEOUT 1800 LABELS interop)

@@ -17,3 +17,5 @@ target_link_libraries(cairn_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_jso
 cairn_add_program(cairn-bench bench/main.cc bench/direct_rocksdb.cc)
 target_include_directories(cairn-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cairn-bench PRIVATE CLI11::CLI11 fmt::fmt PkgConfig::RocksDB)
+
+add_custom_target(cairn_demo_programs DEPENDS wordcount cairn_cli)

@@ -53,7 +53,7 @@ TEST_CASE("only the files of confirmed checkpoints are reused", "[hosted][thread
   CHECK(host.restorable_ids() == Numbers{3});
 }
 
-TEST_CASE("notices may come late, twice, in any order or never", "[hosted][threads]") {
+TEST_CASE("notices may come late, twice, in any order or never", "[hosted][random][threads]") {
   Host host;
   std::mt19937_64 random(test_seed());
   std::set<CheckpointId> stored;

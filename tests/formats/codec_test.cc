@@ -117,7 +117,7 @@ TEST_CASE("only types with one encoding per value can be keys", "[codec]") {
   STATIC_REQUIRE_FALSE(Storable<std::set<int>*>);
 }
 
-TEST_CASE("any bytes round-trip as a string and differ from all others", "[codec]") {
+TEST_CASE("any bytes round-trip as a string and differ from all others", "[codec][random]") {
   // Mostly bytes that start or continue sequences, where the edge cases are.
   constexpr std::string_view kBytes{
       "\x00\x41\x7F\x80\x90\xA0\xB2\xBF\xC0\xC2\xE0\xED\xEF\xF0\xF4\xFF", 16};

@@ -342,15 +342,16 @@ class Simulation {
   Subtask* subtask_ = nullptr;
 };
 
-TEST_CASE("a backend agrees with the model", "[model][threads]") {
+TEST_CASE("a backend agrees with the model", "[model][random][threads]") {
   Simulation({}, test_seed()).run(12'000 * test_scale());
 }
 
-TEST_CASE("a backend that holds a part of its state agrees with the model", "[model][threads]") {
+TEST_CASE("a backend that holds a part of its state agrees with the model",
+          "[model][random][threads]") {
   Simulation({"128 KiB", 128 << 10}, test_seed() + 1).run(12'000 * test_scale());
 }
 
-TEST_CASE("a backend that evicts everything agrees with the model", "[model][threads]") {
+TEST_CASE("a backend that evicts everything agrees with the model", "[model][random][threads]") {
   Simulation({"no memory", 0}, test_seed() + 2).run(8'000 * test_scale());
 }
 

@@ -32,7 +32,7 @@ TEST_CASE("wordcount splits at ASCII white space and keeps all other bytes", "[w
   CHECK(parse_counts(output_of(command)) == expected);
 }
 
-TEST_CASE("wordcount is exact after being killed again and again", "[wordcount][threads]") {
+TEST_CASE("wordcount is exact after being killed again and again", "[wordcount][random][threads]") {
   const TempDir dir;
   std::mt19937_64 random(test_seed());
   Counts::Map expected;
