@@ -12,10 +12,9 @@ target_compile_options(cairn_tests PRIVATE -O0)
 target_include_directories(cairn_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(cairn_tests PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            CAIRN_PROGRAM_DIR="$<TARGET_FILE_DIR:cairn_cli>")
-target_link_libraries(cairn_tests PRIVATE cairn::cairn cairn_test_proto Catch2::Catch2 fmt::fmt
+target_link_libraries(cairn_tests PRIVATE cairn::cairn cairn_test_proto Catch2::Catch2WithMain fmt::fmt
                       nlohmann_json::nlohmann_json)
 target_precompile_headers(cairn_tests PRIVATE support/support.h)
-set_source_files_properties(support/main.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(cairn_tests cairn_cli wordcount cairn-bench)
 
 # Under ThreadSanitizer, only the tests of the background paths are worth their time.

@@ -67,7 +67,7 @@ DirectoryListing ManifestLog::take_over(bool must_exist) {
        storage_->location());
 }
 
-std::uint64_t ManifestLog::append(std::vector<Retained> retained,
+std::uint64_t ManifestLog::append(const std::vector<Retained>& retained,
                                   std::optional<CheckpointContents> checkpoint) {
   surely_unpublished_ = true;
   check_owner();

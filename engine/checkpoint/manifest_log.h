@@ -27,7 +27,7 @@ class ManifestLog {
   ///
   /// After a failure the manifest may exist or not, unless `surely_unpublished` says otherwise.
   /// The next one that succeeds settles that, by not retaining it.
-  std::uint64_t append(std::vector<Retained> retained,
+  std::uint64_t append(const std::vector<Retained>& retained,
                        std::optional<CheckpointContents> checkpoint);
   static constexpr Slot kThisSlot = 0;
 

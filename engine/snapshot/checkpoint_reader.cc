@@ -51,7 +51,8 @@ DirectoryListing read_slots(const std::shared_ptr<Storage>& storage,
     }
     listing.items.push_back(std::move(item));
   }
-  std::ranges::stable_sort(listing.items, {}, &DirectoryListing::Item::id);
+  std::ranges::sort(listing.items, {},
+                    [](const auto& item) { return std::pair(item.id, item.slot); });
   listing.items.insert(listing.items.end(), damaged.rbegin(), damaged.rend());
   return listing;
 }

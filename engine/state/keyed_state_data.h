@@ -31,12 +31,10 @@ struct KeyedStateData {
   /// For a state whose stamps Cairn manages.
   [[nodiscard]] Reading read(std::string_view stamped, Timestamp now) const {
     const auto stamp = ByteReader(stamped).read<Timestamp>();
-    // NOLINTBEGIN(bugprone-unchecked-optional-access)
     if (has_expired(stamp, ttl->duration.count(), now)) {
       return {.visible = ttl->expired == Ttl::Expired::visible, .erase = true};
     }
     return {.refresh = ttl->refresh == Ttl::Refresh::on_read_and_write && stamp < now};
-    // NOLINTEND(bugprone-unchecked-optional-access)
   }
 
   const StateId id;

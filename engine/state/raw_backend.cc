@@ -138,7 +138,7 @@ const RawKeyedState& RawBackend::own(const RawKeyedState& state) const {
     fail(ErrorKind::misuse, "state {} was opened by another backend",
          detail::quote(state.state().info.name));
   }
-  return state;
+  return state;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the expression.
 }
 
 void RawBackend::for_each_raw_key(const RawKeyedState& state,

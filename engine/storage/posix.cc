@@ -90,7 +90,7 @@ void File::sync() {
   }
 }
 
-bool File::lock(bool wait) {
+bool File::lock(bool wait) const {
   return retry_interrupted([&] { return ::flock(descriptor_, LOCK_EX | (wait ? 0 : LOCK_NB)); }) ==
          0;
 }

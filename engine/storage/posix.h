@@ -28,7 +28,7 @@ class File {
 
   /// Takes the file's exclusive lock, which ends with this object or the process. False if it
   /// is held elsewhere, or the file system has no locks.
-  bool lock(bool wait);
+  bool lock(bool wait) const;  // NOLINT(modernize-use-nodiscard): a wait needs no answer.
 
  private:
   fs::path path_;

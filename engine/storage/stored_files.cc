@@ -53,7 +53,7 @@ void read_chunks(Storage& storage, const std::string& path, const Storage::Appen
 
 std::string read_whole(Storage& storage, const std::string& path) {
   char beyond = 0;
-  if (storage.read(path, kMaxValueBytes + kChunkBytes / 32, {&beyond, 1}) > 0) {
+  if (storage.read(path, kMaxValueBytes + (kChunkBytes / 32), {&beyond, 1}) > 0) {
     fail(ErrorKind::damaged, "{} is too large to be metadata", locate(storage, path));
   }
   std::string bytes;

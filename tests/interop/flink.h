@@ -13,7 +13,7 @@ inline Strings rows_in_flink(const std::string& version, const std::string& job,
   const char* installed = std::getenv("CAIRN_FLINK_DIR");  // NOLINT(concurrency-mt-unsafe)
   INFO("`tools/dev interop` installs Flink and runs this test");
   REQUIRE(installed != nullptr);
-  return lines_of(output_of({CAIRN_SOURCE_DIR "/tests/interop/flink/restore.sh",
+  return lines_of(output_of({fs::path(CAIRN_SOURCE_DIR) / "tests/interop/flink/restore.sh",
                              fs::path(installed) / ("flink-" + version), job, savepoint, backend,
                              std::to_string(parallelism)}));
 }

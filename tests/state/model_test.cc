@@ -14,7 +14,7 @@ struct Stamped {
 };
 
 using Place = std::pair<std::string, int>;  // key and namespace
-using Entries = std::vector<std::pair<std::int64_t, std::string>>;
+using MapContents = std::vector<std::pair<std::int64_t, std::string>>;
 using Element = std::tuple<std::int64_t, std::string, int>;
 
 /// Each kind of state without a TTL, with one, and with one that reads refresh.
@@ -194,14 +194,14 @@ class Simulation {
   /// Removes one entry in `removing` on the way, if that is not 0.
   void check_map(std::size_t removing = 0) {
     auto& map = subtask_->maps[flavour_];
-    Entries expected;
+    MapContents expected;
     for (auto& [key, item] : keyed().maps[place_]) {
       if (read(item)) {
         expected.emplace_back(key, item.value);
       }
     }
     REQUIRE(map.empty() == expected.empty());
-    Entries found;
+    MapContents found;
     for (const auto& entry : map.entries()) {
       found.push_back(entry);
       if (removing != 0 && below(removing) == 0) {

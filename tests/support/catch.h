@@ -4,7 +4,6 @@
 #define CATCH_CONFIG_ENABLE_ALL_STRINGMAKERS
 
 #if __has_include(<catch2/catch_test_macros.hpp>)
-#include <catch2/catch_session.hpp>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 #include <catch2/generators/catch_generators_range.hpp>

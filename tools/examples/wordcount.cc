@@ -167,7 +167,7 @@ void run(const Options& options) {
   job.positions.resize(std::max(job.positions.size(), options.files.size()));
   std::uint64_t words = 0;
   for (std::size_t i = 0; i < options.files.size(); ++i) {
-    std::ifstream file = open_at(options.files[i], job.positions[i]);
+    const std::ifstream file = open_at(options.files[i], job.positions[i]);
     while (read_word(*file.rdbuf(), job.positions[i])) {
       job.add(job.positions[i].last_word);
       if (++words % options.every == 0) {

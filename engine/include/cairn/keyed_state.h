@@ -185,7 +185,7 @@ class AccumulatingState : public KeyedState<RawValueState, N> {
   void merge(const N& target, const std::vector<N>& sources, const auto& combine) {
     std::vector<std::string> namespaces{cairn::encode(target)};
     for (std::string& source : encode_all(sources)) {
-      if (std::find(namespaces.begin(), namespaces.end(), source) == namespaces.end()) {
+      if (std::ranges::find(namespaces, source) == namespaces.end()) {
         namespaces.push_back(std::move(source));
       }
     }

@@ -21,10 +21,8 @@ class Stream {
     Iterator() = default;
     explicit Iterator(Stream& stream) : stream_(&stream) {}
 
-    // NOLINTBEGIN(bugprone-unchecked-optional-access): not to be used at the end.
     T& operator*() const { return *stream_->current_; }
     T* operator->() const { return &*stream_->current_; }
-    // NOLINTEND(bugprone-unchecked-optional-access)
     Iterator& operator++() {
       stream_->current_ = stream_->next();
       return *this;

@@ -14,10 +14,10 @@ struct View {
   rocksdb::ManagedSnapshot snapshot;
 };
 
-class GroupCursor final : public Cursor {
+class IteratorCursor final : public Cursor {
  public:
-  GroupCursor(std::shared_ptr<View> view, std::string first_key, std::string end_key,
-              std::optional<std::size_t> state)
+  IteratorCursor(std::shared_ptr<View> view, std::string first_key, std::string end_key,
+                 std::optional<std::size_t> state)
       : view_(std::move(view)),
         first_key_(std::move(first_key)),
         end_key_(std::move(end_key)),
@@ -65,7 +65,7 @@ class DatabaseSource final : public KeyedSource {
       : view_(std::move(view)), prefix_(prefix) {}
 
   std::unique_ptr<Cursor> read(KeyGroup group, std::optional<std::size_t> state) override {
-    return std::make_unique<GroupCursor>(view_, prefix_.of(group), prefix_.of(group + 1), state);
+    return std::make_unique<IteratorCursor>(view_, prefix_.of(group), prefix_.of(group + 1), state);
   }
 
  private:

@@ -50,9 +50,10 @@ class StoredDatabaseSource final : public KeyedSource {
   [[nodiscard]] std::shared_ptr<KeyedSource> open() const {
     auto scratch = std::make_shared<ScratchDirectory>(fs::path());
     fetch_database(*storage_, files_, OpenDatabase::path_in(*scratch), Linking::symbolic);
-    const auto options = base_family_options(rocksdb::NewLRUCache(kReaderCacheBytes));
+    const auto cache = rocksdb::NewLRUCache(kReaderCacheBytes);
     auto database = std::make_shared<OpenDatabase>(
-        std::move(scratch), rocksdb::DBOptions(), [&](const std::string&) { return options; },
+        std::move(scratch), rocksdb::DBOptions(),
+        [&](const std::string&) { return base_family_options(cache); },
         /*read_only=*/true);
     std::vector<rocksdb::ColumnFamilyHandle*> families;
     families.reserve(family_names_.size());

@@ -81,7 +81,7 @@ void for_each_change(std::span<Record* const> written, GroupPrefix prefix,
     __builtin_prefetch(written[std::min(i + kLookAhead, written.size() - 1)]);
     sorted.emplace_back(written[i]);
   }
-  std::sort(sorted.begin(), sorted.end());
+  std::ranges::sort(sorted, std::less());
 
   ByteWriter key;
   for (std::size_t i = 0; i < sorted.size(); ++i) {

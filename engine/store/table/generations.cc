@@ -31,7 +31,7 @@ Generations::~Generations() {
 
 Record* Generations::create(const Address& address, Shape shape, std::size_t size) {
   const std::size_t footprint = Record::footprint_of(address.bytes.size() + size);
-  Record* record = new (allocate(nullptr, footprint)) Record{};
+  auto* record = new (allocate(nullptr, footprint)) Record{};
   record->group = address.group & 0x7FFFU;
   record->set_shape(shape);
   record->address_size = static_cast<std::uint32_t>(address.bytes.size());

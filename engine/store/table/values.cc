@@ -122,7 +122,7 @@ void put_value(Cell& cell, std::string_view value) {
   bool fresh = cell.segment.resident;
   if (old != nullptr) {
     fresh = cell.generations.is_dirty(*old)
-                ? old->fresh
+                ? old->fresh != 0
                 : old->shape() == Shape::absent && cell.generations.is_clean(*old);
   }
   fill(cell, dirty_record(cell, value.size()), Shape::value, value);

@@ -115,6 +115,7 @@ struct Codec<T> {
   static void encode(T value, ByteWriter& out) { out.write(value); }
   static T decode(ByteReader& in) { return in.read<T>(); }
   static std::uint32_t hash(T value) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): Java extends the sign.
     const auto bits = static_cast<std::uint64_t>(static_cast<std::make_signed_t<T>>(value));
     return static_cast<std::uint32_t>(sizeof(T) == 8 ? bits ^ (bits >> 32) : bits);
   }

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
 namespace cairn {
 
 /// What went wrong, one kind for each way a caller can react. Kinds are API; wording is not.
-enum class ErrorKind {
+enum class ErrorKind : std::uint8_t {
   misuse,        ///< The call or its arguments are wrong. Nothing changed.
   not_found,     ///< No such snapshot, operator, state or file.
   incompatible,  ///< What is stored has another type, kind, layout or format version.
