@@ -26,6 +26,8 @@ endif()
 function(cairn_own_code target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                          $<$<BOOL:${CAIRN_WARNINGS_AS_ERRORS}>:-Werror>)
+  # GCC 12 warns inside std::string wherever a literal is added to one.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endfunction()
 
 find_package(Threads REQUIRED)
@@ -33,6 +35,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
+find_package(nlohmann_json REQUIRED)
 pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
 pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 pkg_check_modules(Snappy REQUIRED IMPORTED_TARGET snappy)

@@ -23,11 +23,7 @@ void ByteWriter::write_string(std::string_view text) {
     write_bytes(text);
     return;
   }
-  const std::u16string units = detail::to_utf16(text);
-  write_varint(static_cast<std::uint32_t>(units.size() + 1));
-  for (const char16_t unit : units) {
-    write_varint(unit);
-  }
+  detail::write_units(detail::to_utf16(text), *this);
 }
 
 std::uint32_t ByteReader::read_varint() {
@@ -52,11 +48,7 @@ std::string ByteReader::read_string() {
   if (detail::is_ascii(rest_.substr(0, length))) {
     return std::string(read_bytes(length));
   }
-  std::u16string units(length, u'\0');
-  for (char16_t& unit : units) {
-    unit = static_cast<char16_t>(read_varint());
-  }
-  return detail::from_utf16(units);
+  return detail::from_utf16(detail::read_units(*this, length));
 }
 
 void ByteReader::throw_cut_short(std::size_t count) const {

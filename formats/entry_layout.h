@@ -67,9 +67,9 @@ class AddressLayout {
     write_part(name_space, out);
   }
 
-  /// Splits a stored key that has lost its group prefix.
-  [[nodiscard]] Parts split(std::string_view stored, const Measure& key,
-                            const Measure& name_space) const {
+  /// Splits a stored key that has lost its group prefix, given a Measure for each type.
+  [[nodiscard]] Parts split(std::string_view stored, const auto& key,
+                            const auto& name_space) const {
     ByteReader in(stored);
     return {read_part(key, in), read_part(name_space, in), in.rest()};
   }
@@ -86,7 +86,7 @@ class AddressLayout {
     }
   }
 
-  std::string_view read_part(const Measure& measure, ByteReader& in) const {
+  std::string_view read_part(const auto& measure, ByteReader& in) const {
     const std::string_view part = in.read_bytes(measure(in.rest()));
     in.read_bytes(with_lengths_ ? length_bytes(part.size()) : 0);
     return part;
@@ -95,6 +95,17 @@ class AddressLayout {
   bool with_lengths_;
 };
 
+/// Takes what follows an element of a stored list. False at the end.
+inline bool take_list_separator(ByteReader& in) {
+  if (in.rest().empty()) {
+    return false;
+  }
+  if (in.read<char>() != kListSeparator) {
+    throw Error(ErrorKind::damaged, "a list element does not end where its type says");
+  }
+  return true;
+}
+
 /// Calls `visit` with each element of a stored list, its stamp included. Elements may hold commas,
 /// so each is measured.
 template <typename Visit>
@@ -102,17 +113,11 @@ void for_each_element(std::string_view list, bool stamped, const Measure& measur
                       const Visit& visit) {
   const std::size_t stamp_bytes = stamped ? kStampBytes : 0;
   ByteReader in(list);
-  for (;;) {
+  do {
     ByteReader value = in;
     value.read_bytes(stamp_bytes);
     visit(in.read_bytes(stamp_bytes + measure(value.rest())));
-    if (in.rest().empty()) {
-      return;
-    }
-    if (in.read<char>() != kListSeparator) {
-      throw Error(ErrorKind::damaged, "a list element does not end where its type says");
-    }
-  }
+  } while (take_list_separator(in));
 }
 
 }  // namespace cairn::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -22,6 +23,20 @@ decltype(auto) with_context(std::string_view context, const Action& action) {
     return action();
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", context, error.what());
+  }
+}
+
+/// Runs `action`, and returns the message of a `damaged` error instead of throwing it.
+template <typename Action>
+std::optional<std::string> damage_in(const Action& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::damaged) {
+      throw;
+    }
+    return error.what();
   }
 }
 

@@ -1,21 +1,64 @@
 #pragma once
 
+#include <charconv>
+#include <concepts>
+#include <optional>
 #include <string>
 #include <string_view>
 
-// JSON tokens in the exact shape of `cairn dump`. A JSON library would refuse text that is not
-// UTF-8, which must be kept here.
+#include "cairn/bytes.h"
 
 namespace cairn::detail {
 
-/// Escapes quotes, backslashes and control characters, and a byte B that is not UTF-8 as \udcBB.
-void append_json_string(std::string_view text, std::string& out);
+/// JSON in the exact shape of `cairn dump`. A JSON library would refuse text that is not UTF-8,
+/// which must be kept here.
+class JsonText {
+ public:
+  /// Adds text that is JSON already.
+  void raw(std::string_view json) { buffer_.write_bytes(json); }
 
-/// Spells numbers as Java does. Infinities and NaN become strings.
-void append_json_number(float value, std::string& out);
-void append_json_number(double value, std::string& out);
+  template <std::integral T>
+  void number(T value) {
+    constexpr std::size_t kLongest = 20;
+    char* start = buffer_.extend(kLongest);
+    const char* end = std::to_chars(start, start + kLongest, value).ptr;
+    buffer_.truncate(static_cast<std::size_t>(end - buffer_.data()));
+  }
+
+  /// Spells numbers as Java does. Infinities and NaN become strings.
+  void number(float value);
+  void number(double value);
+
+  /// Escapes quotes, backslashes, control characters and lone surrogates. A byte B that is not
+  /// UTF-8 becomes \udcBB.
+  void string(std::string_view text);
+  void string(std::u16string_view units);
+
+  /// The bytes as a string of hex digits.
+  void hex(std::string_view bytes);
+
+  [[nodiscard]] std::string_view view() const { return buffer_.view(); }
+  [[nodiscard]] std::size_t size() const { return buffer_.size(); }
+  void truncate(std::size_t size) { buffer_.truncate(size); }
+
+  /// Removes what was added from `start` on, and returns it.
+  std::string take(std::size_t start) {
+    std::string taken(view().substr(start));
+    truncate(start);
+    return taken;
+  }
+
+  /// Set by an encoding whose JSON does not determine the bytes.
+  bool lossy = false;
+
+ private:
+  void code_point(char32_t point);
+
+  ByteWriter buffer_;
+};
 
 std::string to_hex(std::string_view bytes);
+std::optional<std::string> from_hex(std::string_view digits);
 
 /// A name in quotes, on one line, for use in a message.
 std::string quote(std::string_view name);

@@ -6,13 +6,6 @@
 namespace cairn {
 
 std::uint32_t detail::hash_string(std::string_view text) {
-  const auto hash_units = [](const auto& units) {
-    std::uint32_t hash = 0;
-    for (const auto unit : units) {
-      hash = hash_next(hash, static_cast<std::uint32_t>(unit));
-    }
-    return hash;
-  };
   return is_ascii(text) ? hash_units(text) : hash_units(to_utf16(text));
 }
 

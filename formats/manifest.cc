@@ -5,6 +5,7 @@
 
 #include "formats/envelope.h"
 #include "formats/fail.h"
+#include "formats/flink/metadata.h"
 #include "formats/json_text.h"
 #include "formats/type_rules.h"
 #include "proto/checkpoint.pb.h"
@@ -53,7 +54,7 @@ void write(const Type& type, proto::Type& out) {
 }
 
 Type read_unchecked_type(const proto::Type& in) {
-  return {.kind = read_kind(in.kind(), TypeKind::opaque, "type"),
+  return {.kind = read_kind(in.kind(), TypeKind::flink, "type"),
           .children = read_all(in.children(), read_unchecked_type),
           .field_names = {in.field_names().begin(), in.field_names().end()},
           .name = in.name(),
@@ -78,6 +79,7 @@ void write(const StateInfo& state, proto::State& out) {
     out.set_ttl_ms(state.ttl->count());
   }
   out.set_bytes(state.bytes);
+  out.set_flink_definition(state.flink_definition);
   if (state.entries) {
     out.set_entries(*state.entries);
   }
@@ -89,7 +91,8 @@ StateInfo read_state(const proto::State& in) {
                   .namespace_type = read_type(in.namespace_type()),
                   .map_key_type = read_type(in.map_key_type()),
                   .value_type = read_type(in.value_type()),
-                  .bytes = in.bytes()};
+                  .bytes = in.bytes(),
+                  .flink_definition = in.flink_definition()};
   if (in.has_ttl_ms()) {
     state.ttl.emplace(in.ttl_ms());
   }
@@ -121,6 +124,10 @@ StoredFile read_file(const proto::File& in) {
 
 void write(const SubtaskState& subtask, proto::Subtask& out) {
   out.set_operator_name(subtask.operator_name);
+  out.set_operator_id(subtask.operator_id);
+  if (subtask.coordinator_state) {
+    out.set_coordinator_state(*subtask.coordinator_state);
+  }
   out.set_index(subtask.index);
   out.set_parallelism(subtask.partitioning.parallelism());
   out.set_max_parallelism(subtask.partitioning.max_parallelism());
@@ -164,7 +171,12 @@ SubtaskState read_subtask(const proto::Subtask& in) {
       .keyed_states = read_all(in.keyed_states(), read_state),
       .operator_states = read_all(in.operator_states(), read_operator_state),
       .database_files = read_all(in.database_files(), read_file),
-      .key_group_checksums = {in.key_group_checksums().begin(), in.key_group_checksums().end()}};
+      .key_group_checksums = {in.key_group_checksums().begin(), in.key_group_checksums().end()},
+      .operator_id = in.operator_id()};
+  require(flink::is_operator_id(subtask.operator_id), "an operator's id is malformed");
+  if (in.has_coordinator_state()) {
+    subtask.coordinator_state = in.coordinator_state();
+  }
   std::set<std::string_view> names;
   for (const StateInfo& state : subtask.keyed_states) {
     require(is_keyed(state.kind) && names.insert(state.name).second,
@@ -202,6 +214,16 @@ Message open(const Envelope& envelope, std::string_view bytes) {
 
 }  // namespace
 
+OperatorState measured(StateInfo info, std::shared_ptr<const Elements> elements) {
+  const bool packed = info.kind == StateKind::broadcast && !elements->empty();
+  info.entries = packed ? ByteReader(elements->front()).read<std::uint32_t>() : elements->size();
+  info.bytes = 0;
+  for (const std::string& element : *elements) {
+    info.bytes += element.size();
+  }
+  return {std::move(info), std::move(elements)};
+}
+
 std::string serialize(const Manifest& manifest) {
   proto::Manifest out;
   out.set_slot(manifest.slot);
@@ -217,6 +239,8 @@ std::string serialize(const Manifest& manifest) {
   if (manifest.checkpoint) {
     write(*manifest.checkpoint, *out.mutable_checkpoint());
   }
+  out.mutable_reserved_files()->Assign(manifest.reserved_files.begin(),
+                                       manifest.reserved_files.end());
   return seal(kManifest, out);
 }
 
@@ -230,6 +254,7 @@ Manifest parse_manifest(std::string_view bytes) {
   if (in.has_checkpoint()) {
     manifest.checkpoint = read_checkpoint(in.checkpoint());
   }
+  manifest.reserved_files.assign(in.reserved_files().begin(), in.reserved_files().end());
   return manifest;
 }
 

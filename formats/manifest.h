@@ -30,6 +30,20 @@ struct OperatorState {
   std::shared_ptr<const Elements> elements;
 };
 
+/// The one element of a broadcast state, from its keys and values.
+std::string pack_broadcast(const auto& entries) {
+  ByteWriter out;
+  out.write_count(entries.size());
+  for (const auto& [key, value] : entries) {
+    out.write_bytes(key);
+    out.write_bytes(value);
+  }
+  return std::string(out.view());
+}
+
+/// An operator state with its size and count filled in.
+OperatorState measured(StateInfo info, std::shared_ptr<const Elements> elements);
+
 struct SubtaskState {
   std::string operator_name = {};
   std::uint32_t index = 0;
@@ -40,6 +54,8 @@ struct SubtaskState {
   std::vector<OperatorState> operator_states = {};
   std::vector<StoredFile> database_files = {};
   std::vector<std::uint64_t> key_group_checksums = {};
+  std::string operator_id = {};
+  std::optional<std::string> coordinator_state = {};
 };
 
 struct CheckpointContents {
@@ -65,6 +81,7 @@ struct Manifest {
   std::int64_t last_checkpoint_id = 0;
   std::vector<Retained> retained = {};
   std::optional<CheckpointContents> checkpoint = {};
+  std::vector<std::string> reserved_files = {};
 };
 
 struct HandleContents {

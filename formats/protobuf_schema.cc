@@ -5,9 +5,11 @@
 #include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/util/json_util.h>
 
+#include <mutex>
 #include <set>
 
 #include "cairn/protobuf_codec.h"
+#include "formats/fail.h"
 
 namespace cairn::detail {
 namespace {
@@ -58,6 +60,56 @@ bool fields_agree(const pb::Descriptor& a, const pb::Descriptor& b, MessagePairs
   return true;
 }
 
+class ProtobufEncoding final : public Encoding {
+ public:
+  explicit ProtobufEncoding(Type type)
+      : Encoding({.readable = !type.description.empty()}), type_(std::move(type)) {}
+
+  void skip(ByteReader& in) const override { in.read_blob(); }
+
+  void to_json(ByteReader& in, JsonText& out) const override {
+    const std::string_view bytes = in.read_blob();
+    const std::unique_ptr<pb::Message> message = new_message();
+    pb::util::JsonPrintOptions options;
+    options.preserve_proto_field_names = true;
+    std::string json;
+    if (!message->ParsePartialFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+        !message->IsInitialized() ||
+        !pb::util::MessageToJsonString(*message, &json, options).ok()) {
+      fail(ErrorKind::incompatible, "the bytes are not a {}", type_.name);
+    }
+    out.raw(json);
+    out.lossy = true;  // it leaves out the fields that the descriptor lacks
+  }
+
+  void from_json(const JsonValue& value, ByteWriter& out) const override {
+    const std::unique_ptr<pb::Message> message = new_message();
+    if (!pb::util::JsonStringToMessage(value.canonical(), message.get()).ok()) {
+      value.fail_expecting("a " + type_.name);
+    }
+    out.write_blob(message->SerializeAsString());
+  }
+
+ private:
+  /// The descriptor is rebuilt at the first use, since a backend only ever skips.
+  std::unique_ptr<pb::Message> new_message() const {
+    std::call_once(rebuilt_, [&] {
+      const pb::Descriptor* descriptor = rebuild(type_, pool_);
+      prototype_ = descriptor != nullptr ? factory_.GetPrototype(descriptor) : nullptr;
+    });
+    if (prototype_ == nullptr) {
+      fail(ErrorKind::incompatible, "the descriptor of {} is not stored", type_.name);
+    }
+    return std::unique_ptr<pb::Message>(prototype_->New());
+  }
+
+  const Type type_;
+  mutable std::once_flag rebuilt_;
+  mutable pb::DescriptorPool pool_;
+  mutable pb::DynamicMessageFactory factory_;
+  mutable const pb::Message* prototype_ = nullptr;
+};
+
 }  // namespace
 
 Type protobuf_type(const std::string& full_name) {
@@ -82,31 +134,6 @@ bool shared_fields_agree(const Type& stored, const Type& requested) {
   return a == nullptr || b == nullptr || fields_agree(*a, *b, seen);
 }
 
-struct ProtobufSchema::Pool {
-  pb::DescriptorPool descriptors;
-  pb::DynamicMessageFactory factory;
-  std::unique_ptr<pb::Message> message;
-};
-
-ProtobufSchema::ProtobufSchema(const Type& type) : pool_(std::make_unique<Pool>()) {
-  if (const pb::Descriptor* descriptor = rebuild(type, pool_->descriptors)) {
-    pool_->message.reset(pool_->factory.GetPrototype(descriptor)->New());
-  }
-}
-
-ProtobufSchema::~ProtobufSchema() = default;
-
-std::optional<std::string> ProtobufSchema::to_json(std::string_view message) const {
-  pb::util::JsonPrintOptions options;
-  options.preserve_proto_field_names = true;
-  std::string json;
-  if (pool_->message == nullptr ||
-      !pool_->message->ParsePartialFromArray(message.data(), static_cast<int>(message.size())) ||
-      !pool_->message->IsInitialized() ||
-      !pb::util::MessageToJsonString(*pool_->message, &json, options).ok()) {
-    return std::nullopt;
-  }
-  return json;
-}
+EncodingPtr protobuf_encoding(const Type& type) { return std::make_shared<ProtobufEncoding>(type); }
 
 }  // namespace cairn::detail

@@ -1,11 +1,6 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "cairn/type.h"
+#include "formats/encoding/encoding.h"
 
 namespace cairn::detail {
 
@@ -13,18 +8,7 @@ namespace cairn::detail {
 /// True also if either has no descriptor, since only the name is known then.
 bool shared_fields_agree(const Type& stored, const Type& requested);
 
-/// A message type rebuilt from its stored descriptor. Used by one thread at a time.
-class ProtobufSchema {
- public:
-  explicit ProtobufSchema(const Type& type);
-  ~ProtobufSchema();
-
-  /// The message in protobuf's JSON form, or nullopt without a descriptor or if it does not parse.
-  [[nodiscard]] std::optional<std::string> to_json(std::string_view message) const;
-
- private:
-  struct Pool;
-  std::unique_ptr<Pool> pool_;
-};
+/// Messages in protobuf's JSON form, by the type's stored descriptor.
+EncodingPtr protobuf_encoding(const Type& type);
 
 }  // namespace cairn::detail

@@ -13,6 +13,9 @@ std::string to_string(const Type& type) {
       "none",   "bool",   "int8",    "int16",   "int32",  "int64",    "uint8",       "uint16",
       "uint32", "uint64", "float32", "float64", "string", "bytes",    "time_window", "optional",
       "tuple",  "struct", "list",    "map",     "timer",  "protobuf", "custom",      "opaque"};
+  if (type.kind == TypeKind::flink) {
+    return type.name;
+  }
   std::string text(kNames.at(static_cast<std::size_t>(type.kind)));
   if (type.kind == TypeKind::custom) {
     return fmt::format("{}({} v{})", text, type.name, type.version);

@@ -4,6 +4,7 @@
 
 #include "cairn/bytes.h"
 #include "cairn/container_codecs.h"
+#include "formats/encoding/encoding.h"
 #include "formats/protobuf_schema.h"
 
 namespace cairn::detail {
@@ -44,55 +45,20 @@ std::optional<std::string_view> find_flaw_at(const Type& type, std::size_t depth
   return std::nullopt;
 }
 
-bool is_delimited(const Type& type) {
-  return (type.kind != TypeKind::opaque || type.fixed_bytes > 0) &&
-         std::ranges::all_of(type.children, is_delimited);
-}
-
-void skip(const Type& type, ByteReader& in);
-
-void skip_nullable(const Type& type, ByteReader& in) {
-  if (!in.read<bool>()) {
-    skip(type, in);
+/// The type that Cairn reads from the Flink serializer which it writes for this one.
+Type as_flink_sees(Type type) {
+  constexpr auto kToSigned = static_cast<int>(TypeKind::int8) - static_cast<int>(TypeKind::uint8);
+  if (type.kind == TypeKind::protobuf || type.kind == TypeKind::custom) {
+    return {TypeKind::bytes};
   }
-}
-
-void skip(const Type& type, ByteReader& in) {
-  switch (type.kind) {
-    case TypeKind::string:
-      for (std::uint32_t left = in.read_varint(); left > 1; --left) {
-        in.read_varint();
-      }
-      return;
-    case TypeKind::bytes:
-    case TypeKind::protobuf:
-    case TypeKind::custom:
-      in.read_blob();
-      return;
-    case TypeKind::optional:
-      skip_nullable(type.children[0], in);
-      return;
-    case TypeKind::list:
-    case TypeKind::map:
-      for (std::size_t left = in.read_count(); left > 0; --left) {
-        skip(type.children[0], in);
-        if (type.kind == TypeKind::map) {
-          skip_nullable(type.children[1], in);
-        }
-      }
-      return;
-    case TypeKind::timer:
-      in.read<std::int64_t>();
-      [[fallthrough]];
-    case TypeKind::tuple:
-    case TypeKind::structure:
-      for (const Type& child : type.children) {
-        skip(child, in);
-      }
-      return;
-    default:
-      in.read_bytes(fixed_length(type).value_or(0));
+  if (type.kind >= TypeKind::uint8 && type.kind <= TypeKind::uint64) {
+    type.kind = static_cast<TypeKind>(static_cast<int>(type.kind) + kToSigned);
+  } else if (type.kind == TypeKind::structure) {
+    type.kind = TypeKind::tuple;
+    type.field_names.clear();
   }
+  std::ranges::transform(type.children, type.children.begin(), as_flink_sees);
+  return type;
 }
 
 }  // namespace
@@ -100,56 +66,20 @@ void skip(const Type& type, ByteReader& in) {
 std::optional<std::string_view> find_flaw(const Type& type) { return find_flaw_at(type, 1); }
 
 std::optional<std::size_t> fixed_length(const Type& type) {
-  switch (type.kind) {
-    case TypeKind::none:
-    case TypeKind::boolean:
-    case TypeKind::int8:
-    case TypeKind::uint8:
-      return 1;
-    case TypeKind::int16:
-    case TypeKind::uint16:
-      return 2;
-    case TypeKind::int32:
-    case TypeKind::uint32:
-    case TypeKind::float32:
-      return 4;
-    case TypeKind::int64:
-    case TypeKind::uint64:
-    case TypeKind::float64:
-      return 8;
-    case TypeKind::time_window:
-      return 16;
-    case TypeKind::opaque:
-      return type.fixed_bytes > 0 ? std::optional<std::size_t>(type.fixed_bytes) : std::nullopt;
-    case TypeKind::tuple:
-    case TypeKind::structure: {
-      std::size_t total = 0;
-      for (const Type& child : type.children) {
-        const auto length = fixed_length(child);
-        // To Flink, a void field makes a tuple variable, and the key layout must agree with it.
-        if (!length || child.kind == TypeKind::none) {
-          return std::nullopt;
-        }
-        total += *length;
-      }
-      return total;
-    }
-    default:
-      return std::nullopt;
-  }
+  return encoding_of(type)->traits.fixed_bytes;
 }
 
 Measure measure_of(const Type& type) {
-  if (const auto length = fixed_length(type)) {
+  EncodingPtr encoding = encoding_of(type);
+  if (const auto length = encoding->traits.fixed_bytes) {
     return [length = *length](std::string_view /*bytes*/) { return length; };
   }
-  if (!is_delimited(type)) {
+  if (!encoding->traits.delimited) {
     return {};
   }
-  return [type](std::string_view bytes) {
+  return [encoding = std::move(encoding)](std::string_view bytes) {
     ByteReader in(bytes);
-    skip(type, in);
-    return bytes.size() - in.rest().size();
+    return encoding->take(in).size();
   };
 }
 
@@ -167,6 +97,22 @@ bool can_read_as(const StateInfo& stored, const StateInfo& requested) {
          can_read_as(stored.namespace_type, requested.namespace_type) &&
          can_read_as(stored.map_key_type, requested.map_key_type) &&
          can_read_as(stored.value_type, requested.value_type);
+}
+
+bool can_open_key_as(const Type& stored, const Type& requested) {
+  return can_read_as(stored, requested) ||
+         (!stored.description.empty() && can_read_as(stored, as_flink_sees(requested)));
+}
+
+bool can_open_as(const StateInfo& stored, const StateInfo& requested) {
+  const StateInfo in_flink{
+      .kind = requested.kind == StateKind::folding ? StateKind::aggregating : requested.kind,
+      .namespace_type = as_flink_sees(requested.namespace_type),
+      .map_key_type = as_flink_sees(requested.map_key_type),
+      .value_type = as_flink_sees(requested.value_type),
+      .ttl = requested.ttl};
+  return can_read_as(stored, requested) ||
+         (!stored.flink_definition.empty() && can_read_as(stored, in_flink));
 }
 
 }  // namespace cairn::detail

@@ -29,4 +29,9 @@ Measure measure_of(const Type& type);
 bool can_read_as(const Type& stored, const Type& requested);
 bool can_read_as(const StateInfo& stored, const StateInfo& requested);
 
+/// The same for a program's types. What came from Flink may also be opened as any type that Flink
+/// sees that way: a tuple as a struct, or a byte array as a protobuf message.
+bool can_open_key_as(const Type& stored, const Type& requested);
+bool can_open_as(const StateInfo& stored, const StateInfo& requested);
+
 }  // namespace cairn::detail

@@ -37,17 +37,43 @@ void append_utf8(char32_t point, std::string& out) {
   }
 }
 
+char32_t take_code_point(std::u16string_view& units) {
+  const char32_t first = units[0];
+  const bool pair = (first & 0xFC00) == 0xD800 && units.size() > 1 && (units[1] & 0xFC00) == 0xDC00;
+  const char32_t point = pair ? 0x10000 + ((first & 0x3FF) << 10) + (units[1] & 0x3FFU) : first;
+  units.remove_prefix(pair ? 2 : 1);
+  return point;
+}
+
+void append_utf16(char32_t point, std::u16string& out) {
+  if (point < 0x10000) {
+    out += static_cast<char16_t>(point);
+  } else {
+    out += static_cast<char16_t>(0xD800 + ((point - 0x10000) >> 10));
+    out += static_cast<char16_t>(0xDC00 + (point & 0x3FF));
+  }
+}
+
+void write_units(std::u16string_view units, ByteWriter& out) {
+  out.write_varint(static_cast<std::uint32_t>(units.size() + 1));
+  for (const char16_t unit : units) {
+    out.write_varint(unit);
+  }
+}
+
+std::u16string read_units(ByteReader& in, std::size_t count) {
+  std::u16string units(count, u'\0');
+  for (char16_t& unit : units) {
+    unit = static_cast<char16_t>(in.read_varint());
+  }
+  return units;
+}
+
 std::u16string to_utf16(std::string_view text) {
   std::u16string units;
   units.reserve(text.size());
   while (!text.empty()) {
-    const char32_t point = take_code_point(text);
-    if (point < 0x10000) {
-      units += static_cast<char16_t>(point);
-    } else {
-      units += static_cast<char16_t>(0xD800 + ((point - 0x10000) >> 10));
-      units += static_cast<char16_t>(0xDC00 + (point & 0x3FF));
-    }
+    append_utf16(take_code_point(text), units);
   }
   return units;
 }
@@ -55,14 +81,12 @@ std::u16string to_utf16(std::string_view text) {
 std::string from_utf16(std::u16string_view units) {
   std::string text;
   text.reserve(units.size());
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    const char32_t unit = units[i];
-    if ((unit & 0xFC00) == 0xD800 && i + 1 < units.size() && (units[i + 1] & 0xFC00) == 0xDC00) {
-      append_utf8(0x10000 + ((unit & 0x3FF) << 10) + (units[++i] & 0x3FFU), text);
-    } else if (unit >= kEscapedByteBase + 0x80 && unit <= kEscapedByteBase + 0xFF) {
-      text += static_cast<char>(unit - kEscapedByteBase);
+  while (!units.empty()) {
+    const char32_t point = take_code_point(units);
+    if (point >= kEscapedByteBase + 0x80 && point <= kEscapedByteBase + 0xFF) {
+      text += static_cast<char>(point - kEscapedByteBase);
     } else {
-      append_utf8(unit, text);
+      append_utf8(point, text);
     }
   }
   return text;

@@ -1,5 +1,4 @@
 find_package(Catch2 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 include(Catch)
 
 cairn_add_protos(cairn_test_proto support/sample.proto)

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 function(cairn_add_program target)
   add_executable(${target} ${ARGN})
@@ -9,7 +8,8 @@ endfunction()
 
 cairn_add_program(wordcount examples/wordcount.cc)
 
-cairn_add_program(cairn_cli cli/main.cc cli/json_reports.cc cli/text_reports.cc cli/terminal.cc)
+cairn_add_program(cairn_cli cli/main.cc cli/commands.cc cli/json_reports.cc cli/text_reports.cc
+                  cli/progress_bar.cc cli/terminal.cc)
 set_target_properties(cairn_cli PROPERTIES OUTPUT_NAME cairn)
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)

@@ -34,6 +34,15 @@ DirectoryWriter::DirectoryWriter(std::shared_ptr<Storage> storage, bool hosted, 
   });
 }
 
+/// A collector spares this epoch's files by their names, and has to be told of the others.
+std::vector<std::string> DirectoryWriter::inherited_files() const {
+  std::vector<std::string> paths = ledger_.held_paths();
+  std::erase_if(paths, [&](const std::string& path) {
+    return epoch_of(path.substr(path.find('/') + 1)) == log_.head().epoch;
+  });
+  return paths;
+}
+
 void DirectoryWriter::collect_orphans() const {
   for (const std::string& name : storage_->list(kFileFolder)) {
     const std::string path = fmt::format("{}/{}", kFileFolder, name);
@@ -66,7 +75,7 @@ DirectoryWriter::Stored DirectoryWriter::publish(CheckpointContents checkpoint,
     retained.push_back({ManifestLog::kThisSlot, checkpoint.id});
     retain(retained);
     appending = true;
-    manifest_bytes = log_.append(retained, checkpoint);
+    manifest_bytes = log_.append(retained, checkpoint, inherited_files());
   } catch (...) {
     if (!lock) {
       lock.lock();
@@ -112,7 +121,7 @@ void DirectoryWriter::update(const Retain& retain) {
   std::vector<Retained> retained = log_.head().retained;
   retain(retained);
   if (retained != log_.head().retained) {
-    log_.append(retained, std::nullopt);
+    log_.append(retained, std::nullopt, inherited_files());
     drop_unretained();
   }
 }

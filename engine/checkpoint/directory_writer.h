@@ -59,6 +59,7 @@ class DirectoryWriter {
   void store_file(StoredFile& file, const Capture& capture, std::vector<StoredFile>& held);
   void release(std::span<const StoredFile> files);
   void drop_unretained();
+  [[nodiscard]] std::vector<std::string> inherited_files() const;
   void collect_orphans() const;
   void confirm(Kept& kept);
 

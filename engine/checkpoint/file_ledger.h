@@ -29,6 +29,15 @@ class FileLedger {
 
   [[nodiscard]] bool is_held(const std::string& path) const { return holders_.contains(path); }
 
+  [[nodiscard]] std::vector<std::string> held_paths() const {
+    std::vector<std::string> paths;
+    paths.reserve(holders_.size());
+    for (const auto& [path, holders] : holders_) {
+      paths.push_back(path);
+    }
+    return paths;
+  }
+
   /// Lets later checkpoints use a held file, instead of storing its content again.
   void allow_sharing(const StoredFile& file) { shareable_[file.id] = file.path; }
 

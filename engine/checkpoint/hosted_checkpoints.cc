@@ -74,9 +74,9 @@ Snapshot StateHandle::open(const Location& directory) const {
     return whole;
   }
   detail::SnapshotData data = whole.data();
-  data.info.operators.clear();
+
   data.parts.front().subtask.key_groups = key_groups();
-  data.parts.front().storage = nullptr;  // linking the files would bring the other groups along
+  data.parts.front().database = nullptr;  // linking the files would bring the other groups along
   return make_snapshot(std::move(data));
 }
 

@@ -59,6 +59,7 @@ DirectoryListing ManifestLog::take_over(bool must_exist) {
     head_ = listing.head;
     head_.epoch = ++head_.slot;
     head_.hosted = hosted_;
+    head_.reserved_files.clear();
     if (create_manifest(*storage_, head_.slot, serialize(head_)) && is_highest(head_.slot)) {
       return listing;
     }
@@ -68,11 +69,17 @@ DirectoryListing ManifestLog::take_over(bool must_exist) {
 }
 
 std::uint64_t ManifestLog::append(const std::vector<Retained>& retained,
-                                  std::optional<CheckpointContents> checkpoint) {
+                                  std::optional<CheckpointContents> checkpoint,
+                                  std::vector<std::string> reserved_files) {
   surely_unpublished_ = true;
   check_owner();
-  Manifest next{head_.slot, head_.epoch,          hosted_, head_.last_checkpoint_id,
-                {},         std::move(checkpoint)};
+  Manifest next{head_.slot,
+                head_.epoch,
+                hosted_,
+                head_.last_checkpoint_id,
+                {},
+                std::move(checkpoint),
+                std::move(reserved_files)};
   if (next.checkpoint) {
     next.last_checkpoint_id = std::max(next.last_checkpoint_id, next.checkpoint->id);
   }

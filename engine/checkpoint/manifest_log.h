@@ -28,7 +28,8 @@ class ManifestLog {
   /// After a failure the manifest may exist or not, unless `surely_unpublished` says otherwise.
   /// The next one that succeeds settles that, by not retaining it.
   std::uint64_t append(const std::vector<Retained>& retained,
-                       std::optional<CheckpointContents> checkpoint);
+                       std::optional<CheckpointContents> checkpoint,
+                       std::vector<std::string> reserved_files);
   static constexpr Slot kThisSlot = 0;
 
   [[nodiscard]] bool surely_unpublished() const { return surely_unpublished_; }

@@ -1,129 +1,250 @@
-#include <algorithm>
-#include <map>
+#include <atomic>
 
-#include "cairn/inspect.h"
+#include "engine/inspect/scope.h"
+#include "engine/snapshot/entry_splitter.h"
+#include "engine/snapshot/flink/flink_reader.h"
 #include "engine/snapshot/open.h"
-#include "engine/snapshot/snapshot_data.h"
 #include "engine/storage/stored_files.h"
+#include "formats/encoding/composites.h"
 #include "formats/fail.h"
+#include "formats/flink/header_reader.h"
 
 namespace cairn {
 namespace detail {
 namespace {
 
-template <typename Action>
-std::optional<std::string> damage_in(const Action& action) {
-  try {
-    action();
-    return std::nullopt;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::damaged) {
-      throw;
-    }
-    return error.what();
-  }
-}
+/// What can be known of an entry that has no checksum: it fits its types and its key group.
+class EntryChecker {
+ public:
+  EntryChecker(const OperatorInfo& op, const StateInfo& state)
+      : op_(op), state_(state), splitter_(op, state) {}
 
-std::uint64_t count_entries(const Snapshot& snapshot) {
-  std::uint64_t count = 0;
-  for (const OperatorInfo& op : snapshot.info().operators) {
-    for_each_group(snapshot, op, {0, op.partitioning.max_parallelism()}, std::nullopt,
-                   [&](KeyGroup /*group*/, const std::unique_ptr<Cursor>& entries) {
-                     while (entries->next()) {
-                       ++count;
-                     }
-                   });
+  void check_keyed(KeyGroup group, const Entry& entry) const {
+    checking([&] {
+      const AddressLayout::Parts parts = splitter_.split_key(entry.key).parts;
+      ByteReader key(parts.key);
+      if (splitter_.key->traits.hashable &&
+          op_.partitioning.key_group_of_hash(splitter_.key->hash(key)) != group) {
+        fail(ErrorKind::damaged, "its key belongs to another group than {}", group);
+      }
+      if (splitter_.finds_all_parts()) {
+        check_whole(*splitter_.name_space, parts.name_space);
+        state_.kind == StateKind::map ? check_whole(*splitter_.map_key, parts.map_key)
+                                      : ByteReader(parts.map_key).expect_end();
+      }
+      ByteReader value(entry.value);
+      if (state_.kind != StateKind::map || !value.read<bool>()) {
+        check_whole(*splitter_.stored_value, value.rest());
+      }
+    });
   }
-  return count;
+
+  void check_unkeyed(std::string_view element) const {
+    checking([&] {
+      check_whole(state_.kind == StateKind::broadcast
+                      ? *list_encoding(fields_encoding({splitter_.map_key, splitter_.value}, {}))
+                      : *splitter_.value,
+                  element);
+    });
+  }
+
+ private:
+  static void check_whole(const Encoding& encoding, std::string_view bytes) {
+    ByteReader in(bytes);
+    if (encoding.traits.delimited) {
+      encoding.skip(in);
+      in.expect_end();
+    }
+  }
+
+  void checking(const auto& check) const {
+    try {
+      check();
+    } catch (const Error& error) {
+      // The layout of asynchronous state is not known well enough to accuse it.
+      if (error.kind() == ErrorKind::damaged && !flink::is_asynchronous(state_)) {
+        fail(ErrorKind::damaged, "an entry of state {} in operator {} does not fit {}: {}",
+             quote(state_.name), quote(op_.uid()), describe(state_), error.what());
+      }
+    }
+  }
+
+  const OperatorInfo& op_;
+  const StateInfo& state_;
+  const EntrySplitter splitter_;
+};
+
+std::uint64_t read_operator(const Snapshot& snapshot, const OperatorInfo& op, bool from_flink,
+                            ProgressMeter& meter) {
+  std::vector<EntryChecker> checkers;
+  for (const StateInfo& state : op.states) {
+    const EntryChecker& checker = checkers.emplace_back(op, state);
+    for (const std::string& element :
+         from_flink && !is_keyed(state.kind)
+             ? deal_elements(snapshot.data().parts_of(op), state.name, 0, 1)
+             : Elements()) {
+      checker.check_unkeyed(element);
+    }
+  }
+  OperatorSource source(snapshot, op);
+  for (const Part& part : snapshot.data().parts_of(op)) {
+    if (from_flink && part.keyed != nullptr) {
+      part.keyed->check_unread_bytes();
+    }
+  }
+  std::atomic<std::uint64_t> total = 0;
+  const auto read = [&](KeyGroup group, const std::unique_ptr<Cursor>& entries,
+                        const Emit& /*emit*/) {
+    std::uint64_t count = 0;
+    for (; const auto entry = entries->next(); ++count) {
+      if (from_flink) {
+        checkers[entry->state].check_keyed(group, *entry);
+      }
+    }
+    total += count;
+  };
+  if (has_keyed_state(op)) {
+    for_each_group(source,
+                   {all_groups(op), Selection(op.states), read, {}, [&](KeyGroup /*group*/) {
+                      meter.group_done(op);
+                    }});
+  }
+  return total;
 }
 
 class Verifier {
  public:
-  void add(const ListedCheckpoint& listed) {
-    VerifiedSnapshot result{listed.manifest, listed.id, true};
-    const auto note = [&](const std::string& file, const std::optional<std::string>& problem) {
-      if (problem) {
-        result.good = false;
-        note_damage(file, *problem, listed.id);
-      }
-    };
+  Verifier(const OpenOptions& options, const Progress& progress)
+      : options_(options), progress_(progress) {}
+
+  void add_cairn(const ListedCheckpoint& listed) {
+    start(listed.manifest, listed.id);
     if (!listed.snapshot) {
       note(listed.manifest, listed.problem);
-    } else {
-      result.bytes = listed.snapshot->info().bytes;
-      for (const FileInStorage& each : listed.snapshot->data().files) {
-        note(locate(*each.storage, each.file.path), check_once(each));
-      }
-      if (result.good) {
-        note(listed.manifest, damage_in([&] { result.entries = count_entries(*listed.snapshot); }));
-      }
+      return;
     }
-    if (result.good) {
-      report.newest_good = result;
+    for (const FileInStorage& each : listed.snapshot->data().files) {
+      const auto [checked, added] = problems_.try_emplace(each.file.path);
+      if (added) {
+        checked->second = damage_in([&] { read_checked(*each.storage, each.file); });
+      }
+      note(locate(*each.storage, each.file.path), checked->second);
     }
-    report.snapshots.push_back(std::move(result));
+    note(listed.manifest, damage_in([&] { read_entries(*listed.snapshot, /*from_flink=*/false); }));
+  }
+
+  void add_flink(const Found& found, std::optional<CheckpointId> id) {
+    start(found.storage->location(), id);
+    std::vector<std::string> names{locate(*found.storage, found.name)};
+    const std::optional<std::string> problem = damage_in([&] {
+      const FlinkFiles files(found.storage, found.name, options_.path_mappings);
+      report.snapshots.back().id = files.metadata().checkpoint_id;
+      for (const auto& named : files.all()) {
+        note(names.emplace_back(named.second.name()),
+             damage_in([&] { named.second.check_size(); }));
+      }
+      if (report.snapshots.back().good) {
+        read_entries(open_flink_snapshot(files), /*from_flink=*/true);
+      }
+    });
+    const auto named = std::ranges::find_if(names, [&](const std::string& name) {
+      return problem && problem->find(name) != std::string::npos;
+    });
+    note(named != names.end() ? *named : found.storage->location(), problem);
   }
 
   VerifyReport report;
 
  private:
-  const std::optional<std::string>& check_once(const FileInStorage& each) {
-    const auto [checked, added] = problems_.try_emplace(each.file.path);
-    if (added) {
-      checked->second = damage_in([&] { read_checked(*each.storage, each.file); });
-    }
-    return checked->second;
+  void start(const std::string& location, std::optional<CheckpointId> id) {
+    report.snapshots.push_back({location, id, true});
   }
 
-  void note_damage(const std::string& file, const std::string& problem,
-                   std::optional<CheckpointId> id) {
+  void read_entries(const Snapshot& snapshot, bool from_flink) {
+    VerifiedSnapshot& result = report.snapshots.back();
+    result.bytes = snapshot.info().bytes;
+    if (!result.good) {
+      return;
+    }
+    ProgressMeter meter(progress_, fmt::format("verifying {}", snapshot.info().id),
+                        snapshot.info().operators);
+    for (const OperatorInfo& op : snapshot.info().operators) {
+      result.entries += read_operator(snapshot, op, from_flink, meter);
+    }
+    report.newest_good = result;
+  }
+
+  void note(const std::string& file, const std::optional<std::string>& problem) {
+    if (!problem) {
+      return;
+    }
+    VerifiedSnapshot& result = report.snapshots.back();
+    result.good = false;
     auto damage = std::ranges::find(report.damage, file, &Damage::file);
     if (damage == report.damage.end()) {
-      damage = report.damage.insert(damage, {file, problem});
+      damage = report.damage.insert(damage, {file, *problem});
     }
-    if (id) {
-      damage->affected.push_back(*id);
+    if (result.id) {
+      damage->affected.push_back(*result.id);
     }
   }
 
+  const OpenOptions& options_;
+  const Progress& progress_;
   std::map<std::string, std::optional<std::string>> problems_;  // by path
 };
 
-ListedCheckpoint open_single(const Location& where) {
+ListedCheckpoint open_single(const Found& found, const Location& where) {
   ListedCheckpoint listed{.manifest = where.storage()->location()};
-  listed.problem = damage_in([&] { listed.snapshot = Snapshot::open(where); }).value_or("");
+  listed.problem = damage_in([&] { listed.snapshot = open_found(found, {}); }).value_or("");
   if (listed.snapshot) {
     listed.id = listed.snapshot->info().id;
   }
   return listed;
 }
 
-bool is_still_listed(const Location& where, const ListedCheckpoint& listed) {
-  return std::ranges::count(list_checkpoints(where), listed.manifest, &ListedCheckpoint::manifest) >
-         0;
+/// A running writer may drop a checkpoint while it is being read, and that is not damage.
+void add_unless_dropped(Verifier& verifier, const std::function<void()>& add,
+                        const std::function<bool()>& is_still_there) {
+  const VerifyReport before = verifier.report;
+  add();
+  if (!verifier.report.snapshots.back().good && !is_still_there()) {
+    verifier.report = before;
+  }
 }
 
 }  // namespace
 }  // namespace detail
 
-VerifyReport verify(const Location& where) {
-  detail::Verifier verifier;
-  if (detail::find_snapshots(where).kind != detail::Found::Kind::checkpoints) {
-    verifier.add(detail::open_single(where));
-    return verifier.report;
-  }
-  const std::vector<ListedCheckpoint> checkpoints = list_checkpoints(where);
-  if (checkpoints.empty()) {
-    detail::fail(ErrorKind::not_found, "{} has no complete checkpoint",
-                 where.storage()->location());
-  }
-  for (const ListedCheckpoint& listed : checkpoints) {
-    // A running writer may drop a checkpoint while it is being read, and that is not damage.
-    const VerifyReport before = verifier.report;
-    verifier.add(listed);
-    if (!verifier.report.snapshots.back().good && !detail::is_still_listed(where, listed)) {
-      verifier.report = before;
+VerifyReport verify(const Location& where, const OpenOptions& options, const Progress& progress) {
+  using detail::Found;
+  const Found found = detail::find_snapshots(where);
+  detail::Verifier verifier(options, progress);
+  if (found.kind == Found::Kind::flink_snapshot) {
+    verifier.add_flink(found, std::nullopt);
+  } else if (found.kind == Found::Kind::flink_job) {
+    for (const auto& each : flink_checkpoints(found)) {
+      if (options.checkpoint.value_or(each.first) == each.first) {
+        add_unless_dropped(
+            verifier, [&] { verifier.add_flink(each.second, each.first); },
+            [&] { return flink_checkpoints(found).contains(each.first); });
+      }
     }
+  } else if (found.kind == Found::Kind::checkpoints) {
+    for (const ListedCheckpoint& listed : list_checkpoints(where, options)) {
+      add_unless_dropped(
+          verifier, [&] { verifier.add_cairn(listed); },
+          [&] {
+            return std::ranges::count(list_checkpoints(where), listed.manifest,
+                                      &ListedCheckpoint::manifest) > 0;
+          });
+    }
+  } else {
+    verifier.add_cairn(detail::open_single(found, where));
+  }
+  if (verifier.report.snapshots.empty()) {
+    detail::fail(ErrorKind::not_found, "{} has no complete checkpoint{}", found.storage->location(),
+                 options.checkpoint ? fmt::format(" {}", *options.checkpoint) : "");
   }
   return verifier.report;
 }

@@ -6,25 +6,14 @@
 
 namespace cairn {
 namespace detail {
-namespace {
-
-bool is_one_value(const Measure& measure, std::string_view bytes) {
-  try {
-    return !measure || measure(bytes) == bytes.size();
-  } catch (const Error&) {
-    return false;
-  }
-}
-
-}  // namespace
 
 EntryTransformer::EntryTransformer(const OperatorInfo& op, const SnapshotTransformer& transformer)
     : op_(op), transformer_(transformer) {
   for (const StateInfo& state : op.states) {
     const EntrySplitter& splitter = splitters_.emplace_back(op, state);
-    if (is_keyed(state.kind) && !(splitter.can_split_keys() && splitter.can_split_values())) {
-      fail(ErrorKind::incompatible, "cannot transform state {}: only its host can take it apart",
-           quote(state.name));
+    if (is_keyed(state.kind) && !(splitter.finds_all_parts() && splitter.finds_values())) {
+      fail(ErrorKind::incompatible,
+           "cannot transform state {}: only its own program can take it apart", quote(state.name));
     }
   }
 }
@@ -43,8 +32,7 @@ Verdict EntryTransformer::operator()(const Entry& entry, std::string& replacemen
                       value.bytes.value_or(""), key.time ? key.time : value.stamp},
                      value_replacement);
     if (verdict == Verdict::replace) {
-      if (state.kind == StateKind::queue ||
-          !is_one_value(splitter.measure_value(), value_replacement)) {
+      if (state.kind == StateKind::queue || !splitter.value->is_one_value(value_replacement)) {
         fail(ErrorKind::misuse, "the transformer's replacement does not fit state {}, which is {}",
              quote(state.name), describe(state));
       }

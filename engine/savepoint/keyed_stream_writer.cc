@@ -1,71 +1,89 @@
 #include "engine/savepoint/keyed_stream_writer.h"
 
+#include "engine/snapshot/cursors.h"
+#include "engine/snapshot/sorter.h"
+#include "engine/snapshot/tally.h"
 #include "engine/storage/stored_files.h"
+#include "formats/checksum.h"
 #include "formats/fail.h"
+#include "formats/flink/group_stream.h"
 #include "formats/flink/snappy_frames.h"
 #include "formats/flink/stream_headers.h"
 #include "formats/json_text.h"
 
 namespace cairn::detail {
+namespace {
 
-KeyedStreamWriter::KeyedStreamWriter(SubtaskState& subtask, bool compress,
-                                     const Storage::Append& append)
-    : subtask_(subtask),
-      compress_(compress),
-      append_(append),
-      buffer_(flink::keyed_header(subtask.key_type, subtask.keyed_states, compress)) {
-  for (StateInfo& state : subtask.keyed_states) {
-    state.bytes = 0;
-    state.entries = 0;
-  }
-}
-
-void KeyedStreamWriter::add_group(Cursor& entries) {
-  const std::uint64_t start = appended_bytes_ + buffer_.size();
-  const auto is_untouched = [&] { return appended_bytes_ + buffer_.size() == start; };
+/// Returns how many entries and bytes each state has.
+std::vector<Tally> encode_group(Cursor& entries, std::span<const StateInfo> states, bool compress,
+                                const Emit& emit) {
+  std::vector<Tally> tallies(states.size());
   flink::GroupWriter group;
-  Checksum checksum;
+  std::string_view marker = flink::kSnappyStreamMarker;
+  const auto emit_ready = [&] {
+    std::string chunk(compress ? std::exchange(marker, {}) : group.ready());
+    if (compress) {
+      flink::append_snappy_chunks(group.ready(), chunk);
+    }
+    group.drop_ready();
+    emit(std::move(chunk));
+  };
   while (const auto entry = entries.next()) {
-    StateInfo& state = subtask_.keyed_states[entry->state];
     if (entry->value.size() > kMaxValueBytes) {
       fail(ErrorKind::incompatible, "a list in state {} has grown to {} bytes, and the limit is {}",
-           quote(state.name), entry->value.size(), kMaxValueBytes);
+           quote(states[entry->state].name), entry->value.size(), kMaxValueBytes);
     }
-    state.bytes += entry->key.size() + entry->value.size();
-    state.entries = state.entries.value_or(0) + 1;
+    tallies[entry->state].add(*entry);
     group.add({entry->state, entry->key, entry->value});
     if (group.ready().size() >= kChunkBytes) {
-      move_ready(group, checksum, is_untouched());
+      emit_ready();
     }
   }
   group.finish();
   if (!group.ready().empty()) {
-    move_ready(group, checksum, is_untouched());
+    emit_ready();
   }
-  offsets_.push_back(is_untouched() ? 0 : start);
-  subtask_.key_group_checksums.push_back(checksum.value());
+  return tallies;
 }
 
-void KeyedStreamWriter::move_ready(flink::GroupWriter& group, Checksum& checksum, bool first) {
-  const std::size_t before = buffer_.size();
-  if (compress_) {
-    buffer_ += first ? flink::kSnappyStreamMarker : "";
-    flink::append_snappy_chunks(group.ready(), buffer_);
-  } else {
-    buffer_ += group.ready();
-  }
-  group.drop_ready();
-  checksum.add(std::string_view(buffer_).substr(before));
-  if (buffer_.size() >= kChunkBytes) {
-    append_(buffer_);
-    appended_bytes_ += buffer_.size();
-    buffer_.clear();
-  }
-}
+}  // namespace
 
-std::vector<std::uint64_t> KeyedStreamWriter::finish() {
-  append_(buffer_);
-  return std::move(offsets_);
+std::vector<std::uint64_t> write_keyed_stream(KeyedSource& source, SubtaskState& subtask,
+                                              const KeyedStreamOptions& options,
+                                              const Storage::Append& append) {
+  const std::string header =
+      flink::keyed_header(subtask.key_type, subtask.keyed_states, options.compress);
+  append(header);
+
+  const std::size_t threads = options.transformer != nullptr ? 1 : worker_count();
+  SharedTallies totals(subtask.keyed_states.size());
+  const auto encode = [&](KeyGroup /*group*/, std::unique_ptr<Cursor> entries, const Emit& emit) {
+    entries =
+        sorted_cursor(std::move(entries), options.scratch_parent, Sorter::kTotalBytes / threads);
+    if (options.transformer != nullptr) {
+      entries = filtered(std::move(entries), std::cref(*options.transformer));
+    }
+    totals.add(encode_group(*entries, subtask.keyed_states, options.compress, emit));
+  };
+
+  std::vector<std::uint64_t> offsets;
+  std::uint64_t group_start = header.size();
+  std::uint64_t size = header.size();
+  Checksum checksum;
+  const auto take = [&](std::string_view chunk) {
+    append(chunk);
+    checksum.add(chunk);
+    size += chunk.size();
+  };
+  const auto finish = [&](KeyGroup /*group*/) {
+    offsets.push_back(size == group_start ? 0 : std::exchange(group_start, size));
+    subtask.key_group_checksums.push_back(std::exchange(checksum, {}).value());
+    options.group_done();
+  };
+  for_each_group(
+      source, {subtask.key_groups, Selection(subtask.keyed_states), encode, take, finish, threads});
+  totals.copy_to(subtask.keyed_states);
+  return offsets;
 }
 
 }  // namespace cairn::detail

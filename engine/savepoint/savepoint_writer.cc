@@ -1,16 +1,14 @@
-#include <algorithm>
+#include "engine/savepoint/savepoint_writer.h"
 
-#include "cairn/savepoint.h"
-#include "engine/savepoint/entry_transformer.h"
 #include "engine/savepoint/keyed_stream_writer.h"
-#include "engine/snapshot/filtered_cursor.h"
 #include "engine/snapshot/paths.h"
-#include "engine/snapshot/snapshot_data.h"
 #include "engine/storage/scratch_directory.h"
 #include "engine/storage/stored_files.h"
 #include "engine/support/log.h"
 #include "formats/fail.h"
+#include "formats/flink/header_reader.h"
 #include "formats/flink/stream_headers.h"
+#include "formats/json_text.h"
 
 namespace cairn {
 namespace detail {
@@ -18,19 +16,25 @@ namespace {
 
 class SavepointWriter {
  public:
-  SavepointWriter(const Snapshot& from, const SavepointOptions& options, Storage& storage)
+  SavepointWriter(const Snapshot& from, const SavepointOptions& options, Storage& storage,
+                  fs::path scratch)
       : from_(from),
         options_(options),
         storage_(storage),
-        metadata_{from.info().id},
+        scratch_(std::move(scratch)),
+        meter_(options.progress, "writing", from.info().operators),
+        metadata_{from.info().id, from.data().master_states},
         description_{{from.info().id, from.info().time}, {}, options.compress} {}
 
   void write() {
     for (const OperatorInfo& op : from_.info().operators) {
-      metadata_.operators.push_back({flink::operator_id(op.name), op.partitioning.parallelism(),
-                                     op.partitioning.max_parallelism()});
-      for (const Part& part : from_.data().parts_of(op.name)) {
-        write_subtask(op, part.subtask);
+      const std::span<const Part> parts = from_.data().parts_of(op);
+      metadata_.operators.push_back({op.id, op.partitioning.parallelism(),
+                                     op.partitioning.max_parallelism(),
+                                     parts.front().subtask.coordinator_state, op.finished});
+      OperatorSource source(from_, op);
+      for (const Part& part : parts) {
+        write_subtask(op, source, part);
       }
     }
     write_file(kFlinkMetadata, serialize(metadata_));
@@ -38,46 +42,62 @@ class SavepointWriter {
   }
 
  private:
-  void write_subtask(const OperatorInfo& op, const SubtaskState& stored) {
+  void write_subtask(const OperatorInfo& op, KeyedSource& source, const Part& part) {
+    const SubtaskState& stored = part.subtask;
     // Flink insists on its own ranges, which a host's subtasks may not have had.
-    SubtaskState subtask{op.name, stored.index, op.partitioning,
-                         op.partitioning.key_groups_of(stored.index), op.key_type};
-    flink::SubtaskMetadata handles{stored.index};
+    SubtaskState subtask{
+        .operator_name = op.name,
+        .index = stored.index,
+        .partitioning = op.partitioning,
+        .key_groups = op.partitioning.key_groups_of(stored.index),
+        .key_type = stored.key_type.kind != TypeKind::none ? stored.key_type : op.key_type,
+        .operator_id = op.id};
+    flink::SubtaskMetadata handles{stored.index, part.finished};
+    const auto path = [&](std::string_view kind) { return stream_path(op.id, stored.index, kind); };
 
-    std::ranges::copy_if(op.states, std::back_inserter(subtask.keyed_states), is_keyed,
-                         &StateInfo::kind);
+    if (!part.finished) {
+      subtask.keyed_states = keyed_states_for(op, from_.data().parts_of(op), subtask.key_groups);
+    }
     if (!subtask.keyed_states.empty()) {
-      handles.keyed_state = write_keyed_stream(op, subtask);
+      handles.keyed_state = write_keyed(op, source, subtask, path("keyed"));
     }
     if (!stored.operator_states.empty()) {
       auto [bytes, parts] = flink::operator_state_stream(stored.operator_states);
-      handles.operator_state = {std::move(parts),
-                                write_file(operator_stream_path(op.id, stored.index), bytes)};
+      handles.operator_state = {std::move(parts), write_file(path("operator"), bytes)};
     }
     for (const OperatorState& state : stored.operator_states) {
       subtask.operator_states.push_back({state.info, std::make_shared<Elements>()});
     }
+    handles.raw_keyed_state = copy_raw(part.raw_keyed_state, path("raw-keyed"));
+    handles.raw_operator_state = copy_raw(part.raw_operator_state, path("raw-operator"));
     metadata_.operators.back().subtasks.push_back(std::move(handles));
     description_.checkpoint.subtasks.push_back(std::move(subtask));
   }
 
-  flink::KeyedHandle write_keyed_stream(const OperatorInfo& op, SubtaskState& subtask) {
+  flink::KeyedHandle write_keyed(const OperatorInfo& op, KeyedSource& source, SubtaskState& subtask,
+                                 const std::string& path) {
     std::optional<EntryTransformer> transformer;
     if (options_.transformer) {
       transformer.emplace(op, options_.transformer);
     }
+    const KeyedStreamOptions options{options_.compress, transformer ? &*transformer : nullptr,
+                                     scratch_, [&] { meter_.group_done(op); }};
     flink::KeyedHandle handle{subtask.key_groups};
-    handle.stream = write_file(keyed_stream_path(op.id, subtask.index), [&](const auto& append) {
-      KeyedStreamWriter stream(subtask, options_.compress, append);
-      for_each_group(from_, op, subtask.key_groups, std::nullopt,
-                     [&](KeyGroup /*group*/, std::unique_ptr<Cursor> entries) {
-                       if (transformer) {
-                         entries = filtered(std::move(entries), std::cref(*transformer));
-                       }
-                       stream.add_group(*entries);
-                     });
-      handle.offsets = stream.finish();
+    handle.stream = write_file(path, [&](const Storage::Append& append) {
+      handle.offsets = write_keyed_stream(source, subtask, options, append);
     });
+    return handle;
+  }
+
+  template <typename Handle>
+  std::optional<Handle> copy_raw(const std::optional<RawState<Handle>>& raw,
+                                 const std::string& path) {
+    if (!raw) {
+      return std::nullopt;
+    }
+    Handle handle = raw->handle;
+    handle.stream =
+        write_file(path, [&](const Storage::Append& append) { raw->bytes.read_chunks(append); });
     return handle;
   }
 
@@ -92,34 +112,93 @@ class SavepointWriter {
   const Snapshot& from_;
   const SavepointOptions& options_;
   Storage& storage_;
+  const fs::path scratch_;
+  ProgressMeter meter_;
   flink::Metadata metadata_;
   SavepointContents description_;
 };
 
+std::uint64_t estimate_bytes(const Snapshot& from, const OperatorInfo& op,
+                             const SavepointOptions& options) {
+  // A low guess is better than a high one, which would refuse work that fits.
+  constexpr std::uint64_t kGoodCompression = 4;
+  std::uint64_t bytes =
+      OperatorSource(from, op).survey(all_groups(op)) / (options.compress ? kGoodCompression : 1);
+  for (const StateInfo& state : op.states) {
+    if (flink::is_asynchronous(state)) {
+      fail(ErrorKind::incompatible,
+           "state {} of operator {} belongs to the asynchronous state API, which Flink restores "
+           "only from native "
+           "snapshots; keep this one, or leave that state out",
+           quote(state.name), quote(op.uid()));
+    }
+    bytes += is_keyed(state.kind) ? 0 : state.bytes;
+  }
+  return bytes + op.raw_bytes;
+}
+
+void require_room(const fs::path& target, std::uint64_t bytes) {
+  fs::path existing = target;
+  while (!path_exists(existing)) {
+    existing = existing.parent_path();
+  }
+  std::error_code unknown;
+  if (const std::uintmax_t available = fs::space(existing, unknown).available; available < bytes) {
+    fail(ErrorKind::io,
+         "it needs about {} MiB, and the disk of {} has {} MiB free; free some, choose another "
+         "disk, --compress it, "
+         "or try anyway with --no-space-check",
+         (bytes >> 20) + 1, existing.native(), available >> 20);
+  }
+}
+
 }  // namespace
+
+void require_absent(const fs::path& directory) {
+  if (path_exists(absolute_path(directory))) {
+    fail(ErrorKind::misuse, "cannot write a savepoint to {}: it exists already",
+         directory.native());
+  }
+}
+
+void check_writable(const Snapshot& from, const fs::path& directory,
+                    const SavepointOptions& options, std::uint64_t copies) {
+  require_absent(directory);
+  with_context("cannot write a savepoint", [&] {
+    require_complete(from.info());
+    require_nothing_in_flight(from.info());
+    std::uint64_t bytes = 0;
+    for (const OperatorInfo& op : from.info().operators) {
+      bytes += estimate_bytes(from, op, options);
+    }
+    if (options.check_space) {
+      require_room(absolute_path(directory), bytes * copies);
+    }
+  });
+}
+
+Snapshot write_checked_savepoint(const Snapshot& from, const fs::path& directory,
+                                 const SavepointOptions& options,
+                                 const std::function<void()>& before_publishing) {
+  const fs::path target = absolute_path(directory);
+  const ScratchDirectory scratch(target.parent_path());
+  const fs::path unfinished = scratch.path() / "savepoint";
+  SavepointWriter(from, options, *local_storage(unfinished), scratch.path()).write();
+  before_publishing();
+  while (!rename_if_absent(unfinished, target)) {
+    require_absent(target);
+  }
+  sync_path(target.parent_path());
+  log(LogLevel::info, "wrote savepoint {}", target.native());
+  return Snapshot::open(target);
+}
+
 }  // namespace detail
 
 Snapshot write_savepoint(const Snapshot& from, const std::filesystem::path& directory,
                          const SavepointOptions& options) {
-  const std::filesystem::path target = detail::absolute_path(directory);
-  const auto refuse_existing = [&] {
-    detail::fail(ErrorKind::misuse, "cannot write a savepoint to {}: it exists already",
-                 target.native());
-  };
-  if (detail::path_exists(target)) {
-    refuse_existing();
-  }
-  detail::with_context("cannot write a savepoint", [&] { detail::require_complete(from.info()); });
-
-  const detail::ScratchDirectory scratch(target.parent_path());
-  const std::filesystem::path unfinished = scratch.path() / "savepoint";
-  detail::SavepointWriter(from, options, *local_storage(unfinished)).write();
-  if (!detail::rename_if_absent(unfinished, target)) {
-    refuse_existing();
-  }
-  detail::sync_path(target.parent_path());
-  detail::log(LogLevel::info, "wrote savepoint {}", target.native());
-  return Snapshot::open(target);
+  detail::check_writable(from, directory, options, 1);
+  return detail::write_checked_savepoint(from, directory, options, [] {});
 }
 
 }  // namespace cairn

@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <map>
-#include <tuple>
 
 #include "engine/snapshot/snapshot_data.h"
 #include "formats/fail.h"
-#include "formats/flink/metadata.h"
 #include "formats/json_text.h"
 #include "formats/type_rules.h"
 
@@ -20,7 +18,8 @@ void merge_state(const StateInfo& state, StatesByName& states) {
   if (added) {
     return;
   }
-  if (!can_read_as(merged, state)) {
+  // One subtask may have opened a state from Flink, and so have given it more exact types.
+  if (!can_open_as(merged, state) && !can_open_as(state, merged)) {
     fail(ErrorKind::incompatible, "state {} is {} in one subtask and {} in another",
          quote(state.name), describe(merged), describe(state));
   }
@@ -32,43 +31,63 @@ void merge_state(const StateInfo& state, StatesByName& states) {
                                                    : std::nullopt;
 }
 
-void check_fits(const OperatorInfo& op, const SubtaskState& subtask) {
+void merge_subtask(const Part& part, OperatorInfo& op) {
+  const SubtaskState& subtask = part.subtask;
   if (subtask.partitioning != op.partitioning) {
     fail(ErrorKind::incompatible,
          "one subtask has parallelism {} and max parallelism {}, another {} and {}",
          op.partitioning.parallelism(), op.partitioning.max_parallelism(),
          subtask.partitioning.parallelism(), subtask.partitioning.max_parallelism());
   }
-  if (!can_read_as(op.key_type, subtask.key_type)) {
+  if (!op.subtasks.empty() && op.subtasks.back().index == subtask.index) {
+    fail(ErrorKind::incompatible, "subtask {} is there twice", subtask.index);
+  }
+  if (op.key_type.kind == TypeKind::none) {
+    op.key_type = subtask.key_type;
+  } else if (subtask.key_type.kind != TypeKind::none &&
+             !can_read_as(op.key_type, subtask.key_type)) {
     fail(ErrorKind::incompatible, "one subtask has {} keys, another {}", to_string(op.key_type),
          to_string(subtask.key_type));
   }
-  for (const SubtaskInfo& other : op.subtasks) {
-    if (other.index == subtask.index) {
-      fail(ErrorKind::incompatible, "subtask {} is there twice", subtask.index);
-    }
-    if (const auto both = other.key_groups.intersection(subtask.key_groups); !both.empty()) {
-      fail(ErrorKind::incompatible, "subtasks {} and {} both hold key groups {}", other.index,
-           subtask.index, to_string(both));
-    }
-  }
+  op.name = op.name.empty() ? subtask.operator_name : op.name;
+  op.title = op.title.empty() ? part.title : op.title;
+  op.finished = part.operator_finished;
+  op.in_flight_bytes += part.in_flight_bytes;
+  op.coordinator_bytes += subtask.coordinator_state ? subtask.coordinator_state->size() : 0;
+  op.raw_bytes += (part.raw_keyed_state ? part.raw_keyed_state->bytes.size : 0) +
+                  (part.raw_operator_state ? part.raw_operator_state->bytes.size : 0);
+}
+
+std::vector<SubtaskInfo> by_key_groups(const OperatorInfo& op) {
+  std::vector<SubtaskInfo> subtasks = op.subtasks;
+  std::erase_if(subtasks, [](const SubtaskInfo& each) { return each.key_groups.empty(); });
+  std::ranges::sort(subtasks, {}, [](const SubtaskInfo& each) { return each.key_groups.first; });
+  return subtasks;
 }
 
 OperatorInfo describe_operator(std::span<const Part> parts) {
-  const SubtaskState& first = parts.front().subtask;
-  OperatorInfo op{first.operator_name, to_hex(flink::operator_id(first.operator_name)),
-                  first.partitioning, first.key_type};
+  OperatorInfo op{.id = parts.front().subtask.operator_id,
+                  .partitioning = parts.front().subtask.partitioning};
   StatesByName states;
   for (const Part& part : parts) {
-    check_fits(op, part.subtask);
-    SubtaskInfo subtask{part.subtask.index, part.subtask.key_groups};
+    merge_subtask(part, op);
+    std::uint64_t bytes = 0;
     const auto add = [&](const StateInfo& state) {
       merge_state(state, states);
-      subtask.bytes += state.bytes;
+      bytes += state.bytes;
     };
     std::ranges::for_each(part.subtask.keyed_states, add);
     std::ranges::for_each(part.subtask.operator_states, add, &OperatorState::info);
-    op.subtasks.push_back(subtask);
+    op.subtasks.push_back(
+        {part.subtask.index, part.subtask.key_groups, part.stored_bytes.value_or(bytes)});
+  }
+  const std::vector<SubtaskInfo> ordered = by_key_groups(op);
+  for (std::size_t i = 1; i < ordered.size(); ++i) {
+    if (const auto both = ordered[i - 1].key_groups.intersection(ordered[i].key_groups);
+        !both.empty()) {
+      fail(ErrorKind::incompatible, "subtasks {} and {} both hold key groups {}",
+           ordered[i - 1].index, ordered[i].index, to_string(both));
+    }
   }
   for (auto& [name, state] : states) {
     op.states.push_back(std::move(state));
@@ -76,33 +95,42 @@ OperatorInfo describe_operator(std::span<const Part> parts) {
   return op;
 }
 
+auto parts_with_id(auto& parts, std::string_view id) {
+  const auto found = std::ranges::equal_range(
+      parts, id, {}, [](const Part& part) { return std::string_view(part.subtask.operator_id); });
+  return std::span(found.begin(), found.end());
+}
+
 }  // namespace
 
-std::span<const Part> SnapshotData::parts_of(std::string_view operator_name) const {
-  const auto found = std::ranges::equal_range(parts, operator_name, {}, [](const Part& part) {
-    return std::string_view(part.subtask.operator_name);
-  });
-  return {found.begin(), found.end()};
+std::span<const Part> SnapshotData::parts_of(const OperatorInfo& op) const {
+  return parts_with_id(parts, op.id);
+}
+std::span<Part> SnapshotData::parts_of(const OperatorInfo& op) {
+  return parts_with_id(parts, op.id);
 }
 
 Snapshot make_snapshot(SnapshotData data) {
   std::ranges::sort(data.parts, {}, [](const Part& part) {
-    return std::tie(part.subtask.operator_name, part.subtask.index);
+    return std::tie(part.subtask.operator_id, part.subtask.index);
   });
+  data.info.operators.clear();
   for (std::size_t next = 0; next < data.parts.size();) {
-    const std::string& name = data.parts[next].subtask.operator_name;
-    const std::span<const Part> parts = data.parts_of(name);
-    data.info.operators.push_back(
-        with_context("operator " + quote(name), [&] { return describe_operator(parts); }));
+    const SubtaskState& first = data.parts[next].subtask;
+    const std::span<const Part> parts = parts_with_id(data.parts, first.operator_id);
+    data.info.operators.push_back(with_context(
+        "operator " + quote(first.operator_name.empty() ? first.operator_id : first.operator_name),
+        [&] { return describe_operator(parts); }));
     next += parts.size();
   }
+  std::ranges::sort(data.info.operators, {}, [](const OperatorInfo& op) {
+    return std::tuple(op.name.empty(), op.uid(), op.id);
+  });
   return Snapshot(std::make_shared<const SnapshotData>(std::move(data)));
 }
 
 KeyGroupRange first_gap(const OperatorInfo& op, KeyGroupRange wanted) {
-  std::vector<SubtaskInfo> subtasks = op.subtasks;
-  std::ranges::sort(subtasks, {}, [](const SubtaskInfo& each) { return each.key_groups.first; });
-  for (const SubtaskInfo& subtask : subtasks) {
+  for (const SubtaskInfo& subtask : by_key_groups(op)) {
     const KeyGroupRange held = subtask.key_groups.intersection(wanted);
     if (held.empty()) {
       continue;
@@ -119,13 +147,104 @@ void require_complete(const SnapshotInfo& info) {
   for (const OperatorInfo& op : info.operators) {
     if (op.subtasks.size() != op.partitioning.parallelism()) {
       fail(ErrorKind::incompatible, "operator {} has parallelism {}, but only {} of its subtasks",
-           quote(op.name), op.partitioning.parallelism(), op.subtasks.size());
+           quote(op.uid()), op.partitioning.parallelism(), op.subtasks.size());
     }
     if (const auto gap = first_gap(op, {0, op.partitioning.max_parallelism()}); !gap.empty()) {
-      fail(ErrorKind::incompatible, "no subtask of operator {} holds key groups {}", quote(op.name),
-           to_string(gap));
+      fail(ErrorKind::incompatible, "no subtask of operator {} holds key groups {}",
+           quote(op.uid()), to_string(gap));
     }
   }
+}
+
+void require_nothing_in_flight(const SnapshotInfo& info) {
+  for (const OperatorInfo& op : info.operators) {
+    if (op.in_flight_bytes > 0) {
+      fail(ErrorKind::incompatible,
+           "this unaligned checkpoint has {} bytes of in-flight records at operator {}, which only "
+           "Flink can replay; "
+           "restore it in Flink and take a savepoint, or lose them with --discard-in-flight",
+           op.in_flight_bytes, quote(op.uid()));
+    }
+  }
+}
+
+std::vector<StateInfo> keyed_states_for(const OperatorInfo& op, std::span<const Part> parts,
+                                        KeyGroupRange groups) {
+  std::map<std::string_view, std::string_view> definitions;
+  for (const Part& part : parts) {
+    if (part.subtask.key_groups.intersection(groups).empty()) {
+      continue;
+    }
+    for (const StateInfo& state : part.subtask.keyed_states) {
+      if (!state.flink_definition.empty() &&
+          definitions.emplace(state.name, state.flink_definition).first->second !=
+              state.flink_definition) {
+        fail(ErrorKind::incompatible,
+             "the subtasks of operator {} have different serializers for state {}, so they cannot "
+             "be merged; keep the "
+             "parallelism, which Flink can change as it restores",
+             quote(op.uid()), quote(state.name));
+      }
+    }
+  }
+  std::vector<StateInfo> states;
+  std::ranges::copy_if(op.states, std::back_inserter(states), is_keyed, &StateInfo::kind);
+  for (StateInfo& state : states) {
+    state.flink_definition =
+        definitions.try_emplace(state.name, state.flink_definition).first->second;
+    state.bytes = 0;
+    state.entries.reset();
+  }
+  return states;
+}
+
+const OperatorState* find_operator_state(const Part& part, std::string_view name) {
+  const auto& states = part.subtask.operator_states;
+  const auto found = std::ranges::find_if(
+      states, [&](const OperatorState& each) { return each.info.name == name; });
+  return found == states.end() ? nullptr : &*found;
+}
+
+Elements deal_elements(std::span<const Part> parts, std::string_view name, std::uint32_t subtask,
+                       std::uint32_t parallelism) {
+  std::vector<const std::string*> all;
+  for (const Part& part : parts) {
+    if (const OperatorState* state = find_operator_state(part, name)) {
+      std::ranges::transform(*state->elements, std::back_inserter(all),
+                             [](const std::string& each) { return &each; });
+    }
+  }
+  const auto start_of = [&](std::size_t index) {
+    return ((all.size() * index) + parallelism - 1) / parallelism;
+  };
+  Elements share;
+  for (std::size_t i = start_of(subtask); i < start_of(subtask + 1); ++i) {
+    share.push_back(*all[i]);
+  }
+  return share;
+}
+
+const OperatorState& copy_of_broadcast(std::span<const Part> parts, std::string_view name,
+                                       std::uint32_t subtask) {
+  const OperatorState* copy = nullptr;
+  for (std::size_t i = subtask; copy == nullptr; ++i) {
+    copy = find_operator_state(parts[i % parts.size()], name);
+  }
+  return *copy;
+}
+
+std::size_t find_state(const OperatorInfo& op, std::string_view name, std::optional<bool> keyed) {
+  std::string names;
+  for (const StateInfo& state : op.states) {
+    if (state.name == name && keyed.value_or(is_keyed(state.kind)) == is_keyed(state.kind)) {
+      return static_cast<std::size_t>(&state - op.states.data());
+    }
+  }
+  for (const StateInfo& state : op.states) {
+    names += (names.empty() ? "" : ", ") + quote(state.name);
+  }
+  fail(ErrorKind::not_found, "operator {} has no state {}; it has {}", quote(op.uid()), quote(name),
+       names.empty() ? "none" : names);
 }
 
 std::string name_of(const SnapshotInfo& info) {

@@ -125,14 +125,19 @@ Snapshot checkpoint_snapshot(const std::shared_ptr<Storage>& storage, std::strin
                              CheckpointContents checkpoint, std::uint64_t metadata_bytes) {
   SnapshotData data{{SnapshotKind::checkpoint, checkpoint.id, checkpoint.time_ms,
                      std::move(location), metadata_bytes, metadata_bytes}};
+  data.info.format = "Cairn, RocksDB";
   for (SubtaskState& subtask : checkpoint.subtasks) {
+    auto database = std::make_shared<StoredDatabase>();
+    database->states = names_of(subtask.keyed_states);
     for (const StoredFile& file : subtask.database_files) {
+      database->files.push_back({file.name, {storage, file.path, file.size}, file});
       data.info.bytes += file.size;
       data.info.added_bytes += file.added ? file.size : 0;
       data.files.push_back({storage, file});
     }
-    auto keyed = stored_database_source(storage, subtask);
-    data.parts.push_back({std::move(subtask), std::move(keyed), storage});
+    auto keyed = stored_database_source(database, subtask.key_groups,
+                                        subtask.partitioning.max_parallelism());
+    data.parts.push_back({std::move(subtask), std::move(keyed), std::move(database)});
   }
   return make_snapshot(std::move(data));
 }

@@ -1,65 +1,147 @@
 #include "engine/snapshot/entry_splitter.h"
 
 #include "cairn/priority_queue.h"
+#include "formats/encoding/composites.h"
+#include "formats/encoding/scalars.h"
 
 namespace cairn::detail {
+namespace {
 
-const Type& namespace_type_of(const StateInfo& state) {
-  if (state.kind != StateKind::queue) {
-    return state.namespace_type;
+/// Elements with commas between them, up to the end of the bytes.
+class StoredListEncoding final : public Encoding {
+ public:
+  explicit StoredListEncoding(EncodingPtr element)
+      : Encoding(common_traits({&element, 1})), element_(std::move(element)) {}
+
+  void skip(ByteReader& in) const override {
+    do {
+      element_->skip(in);
+    } while (take_list_separator(in));
   }
-  return state.value_type.kind == TypeKind::timer ? state.value_type.children[1] : state.value_type;
+
+  void to_json(ByteReader& in, JsonText& out) const override {
+    std::string_view before = "[";
+    do {
+      out.raw(std::exchange(before, ","));
+      element_->to_json(in, out);
+    } while (take_list_separator(in));
+    out.raw("]");
+  }
+
+  void from_json(const JsonValue& list, ByteWriter& out) const override {
+    for (const JsonValue& element : list.array()) {
+      out.write_bytes({&kListSeparator, &element == list.items.data() ? 0U : 1U});
+      element_->from_json(element, out);
+    }
+  }
+
+ private:
+  const EncodingPtr element_;
+};
+
+EncodingPtr stored_value_encoding(const StateInfo& state, EncodingPtr value) {
+  if (state.kind == StateKind::queue) {
+    return unit_encoding("");
+  }
+  if (state.ttl) {
+    value = fields_encoding({number_encoding(TypeKind::int64), value},
+                            {.names = {"ttl_timestamp", "value"}});
+  }
+  return state.kind == StateKind::list ? std::make_shared<StoredListEncoding>(value) : value;
 }
+
+bool is_timed(const StateInfo& state) {
+  return state.kind == StateKind::queue && state.value_type.kind == TypeKind::timer;
+}
+
+}  // namespace
 
 EntrySplitter::EntrySplitter(const OperatorInfo& op, const StateInfo& state)
-    : kind_(state.kind),
+    : key(state.kind == StateKind::queue && !is_timed(state) ? opaque_encoding()
+                                                             : encoding_of(op.key_type)),
+      name_space(
+          encoding_of(is_timed(state) ? state.value_type.children[1] : state.namespace_type)),
+      map_key(encoding_of(state.map_key_type)),
+      value(encoding_of(state.value_type)),
+      stored_value(stored_value_encoding(state, value)),
+      kind_(state.kind),
       stamped_(state.ttl.has_value()),
-      prefix_(op.partitioning.max_parallelism()),
-      layout_(op.key_type, state.namespace_type),
-      measure_key_(measure_of(op.key_type)),
-      measure_namespace_(measure_of(namespace_type_of(state))),
-      measure_value_(measure_of(state.value_type)) {
-  if (kind_ == StateKind::queue && state.value_type.kind != TypeKind::timer) {
-    measure_key_ = {};  // only the host knows where the key is
+      timed_(is_timed(state)),
+      prefix_(op.partitioning.max_parallelism()) {
+  const bool is_map = kind_ == StateKind::map;
+  if (kind_ == StateKind::queue && !timed_) {
+    return;  // only the host knows where the key is
+  }
+  if (key->traits.delimited) {
+    if (name_space->traits.delimited && !timed_) {
+      layout_.emplace(op.key_type, state.namespace_type);
+    }
+    finds_key_ = true;
+    finds_all_parts_ = layout_ || timed_ || (key->traits.fixed_bytes && !is_map);
+  } else if (name_space->traits.fixed_bytes && (!is_map || map_key->traits.fixed_bytes)) {
+    tail_bytes_ = *name_space->traits.fixed_bytes + (is_map ? *map_key->traits.fixed_bytes : 0);
+    finds_key_ = finds_all_parts_ = true;
   }
 }
 
-EntrySplitter::Key EntrySplitter::split_key(std::string_view key) const {
-  if (kind_ != StateKind::queue) {
-    return {layout_.split(without_prefix(key), measure_key_, measure_namespace_)};
+EntrySplitter::Key EntrySplitter::split_key(std::string_view stored) const {
+  ByteReader in(without_prefix(stored));
+  if (layout_) {
+    const auto measure_with = [](const Encoding& encoding) {
+      return [&encoding](std::string_view bytes) {
+        ByteReader own(bytes);
+        return encoding.take(own).size();
+      };
+    };
+    return {layout_->split(in.rest(), measure_with(*key), measure_with(*name_space))};
   }
-  ByteReader in(without_prefix(key));
-  const Timestamp time = flip_sign(in.read<Timestamp>());
-  return {{in.read_bytes(measure_key_(in.rest())), in.rest(), {}}, time};
+  const auto time = timed_ ? std::optional(flip_sign(in.read<Timestamp>())) : std::nullopt;
+  if (tail_bytes_) {
+    return {{in.read_bytes(in.rest().size() - *tail_bytes_), name_space->take(in), in.rest()},
+            time};
+  }
+  return {{finds_key_ ? key->take(in) : in.read_rest(), in.rest(), {}}, time};
+}
+
+std::string EntrySplitter::join_key(KeyGroup group, const Key& parts) const {
+  ByteWriter out;
+  prefix_.write(group, out);
+  if (parts.time) {
+    out.write(flip_sign(*parts.time));
+  }
+  if (layout_) {
+    layout_->write(parts.parts.key, parts.parts.name_space, out);
+  } else {
+    out.write_bytes(parts.parts.key);
+    out.write_bytes(parts.parts.name_space);
+  }
+  out.write_bytes(parts.parts.map_key);
+  return std::string(out.view());
 }
 
 void EntrySplitter::for_each_value(std::string_view stored,
                                    const std::function<void(Value)>& visit) const {
-  const auto visit_stamped = [&](std::string_view bytes) {
-    ByteReader in(bytes);
-    const auto stamp = stamped_ ? std::optional(in.read<Timestamp>()) : std::nullopt;
-    visit({in.rest(), stamp});
-  };
-  if (kind_ == StateKind::list) {
-    for_each_element(stored, stamped_, measure_value_, visit_stamped);
-  } else if (kind_ == StateKind::queue ||
-             (kind_ == StateKind::map && !stored.starts_with(kNotNull))) {
+  if (kind_ == StateKind::queue || (kind_ == StateKind::map && !stored.starts_with(kNotNull))) {
     visit({});
-  } else {
-    visit_stamped(stored.substr(kind_ == StateKind::map ? 1 : 0));
+    return;
   }
+  ByteReader in(stored.substr(kind_ == StateKind::map ? 1 : 0));
+  do {
+    const auto stamp = stamped_ ? std::optional(in.read<Timestamp>()) : std::nullopt;
+    visit({kind_ == StateKind::list ? value->take(in) : in.read_rest(), stamp});
+  } while (take_list_separator(in));
 }
 
-void EntrySplitter::append_value(const Value& value, std::string& stored) const {
+void EntrySplitter::append_value(const Value& added, std::string& stored) const {
   if (kind_ == StateKind::map) {
-    stored += value.bytes ? kNotNull : kNull;
+    stored += added.bytes ? kNotNull : kNull;
   } else if (!stored.empty()) {
     stored += kListSeparator;
   }
-  if (value.stamp) {
-    stored += encode(*value.stamp);
+  if (added.stamp) {
+    stored += encode(*added.stamp);
   }
-  stored += value.bytes.value_or("");
+  stored += added.bytes.value_or("");
 }
 
 }  // namespace cairn::detail

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string_view>
 
 #include "cairn/snapshot.h"
+#include "formats/encoding/encoding.h"
 #include "formats/entry_layout.h"
 
 namespace cairn::detail {
 
-/// Takes the stored keys and values of one keyed state apart, by its stored types alone.
+/// Takes the stored keys and values of one state apart, and puts them together, by its stored types
+/// alone. Thread-safe.
 class EntrySplitter {
  public:
   struct Key {
@@ -25,33 +25,46 @@ class EntrySplitter {
 
   EntrySplitter(const OperatorInfo& op, const StateInfo& state);
 
-  // Opaque types of varying length stand in the way of these.
-  [[nodiscard]] bool can_split_keys() const { return measure_key_ && measure_namespace_; }
-  [[nodiscard]] bool can_split_values() const { return kind_ != StateKind::list || measure_value_; }
-
-  [[nodiscard]] std::string_view without_prefix(std::string_view key) const {
-    return key.substr(prefix_.size());
+  // Opaque types of varying length stand in the way of these. A part whose end cannot be found gets
+  // all the bytes that are left, and those after it get none.
+  [[nodiscard]] bool finds_key() const { return finds_key_; }
+  [[nodiscard]] bool finds_all_parts() const { return finds_all_parts_; }
+  [[nodiscard]] bool finds_values() const {
+    return kind_ != StateKind::list || value->traits.delimited;
   }
-  [[nodiscard]] Key split_key(std::string_view key) const;
+
+  /// Whether stored keys start with the key, and not with a time.
+  [[nodiscard]] bool starts_with_key() const { return !timed_; }
+
+  [[nodiscard]] std::string_view without_prefix(std::string_view stored) const {
+    return stored.substr(prefix_.size());
+  }
+
+  [[nodiscard]] Key split_key(std::string_view stored) const;
+  [[nodiscard]] std::string join_key(KeyGroup group, const Key& parts) const;
+
   void for_each_value(std::string_view stored, const std::function<void(Value)>& visit) const;
 
   /// The inverse of `for_each_value`: adds one value to `stored`.
-  void append_value(const Value& value, std::string& stored) const;
+  void append_value(const Value& added, std::string& stored) const;
 
-  /// Empty for a type whose end Cairn cannot find.
-  [[nodiscard]] const Measure& measure_value() const { return measure_value_; }
+  const EncodingPtr key;
+  const EncodingPtr name_space;  ///< Of a queue, its elements' payload.
+  const EncodingPtr map_key;
+  const EncodingPtr value;
+
+  /// Of a whole stored value with its stamps, or a whole list, but without a map's null flag.
+  const EncodingPtr stored_value;
 
  private:
   StateKind kind_;
   bool stamped_;
+  bool timed_;
   GroupPrefix prefix_;
-  AddressLayout layout_;
-  Measure measure_key_;
-  Measure measure_namespace_;
-  Measure measure_value_;
+  std::optional<AddressLayout> layout_;    // set if all the parts are found from the front
+  std::optional<std::size_t> tail_bytes_;  // what follows an opaque key, if its length is fixed
+  bool finds_key_ = false;
+  bool finds_all_parts_ = false;
 };
-
-/// A queue keeps the type of its namespaces inside that of its elements.
-const Type& namespace_type_of(const StateInfo& state);
 
 }  // namespace cairn::detail

@@ -1,12 +1,11 @@
 // Tells the formats apart.
-
 #include "engine/snapshot/open.h"
 
 #include <algorithm>
 
 #include "engine/snapshot/checkpoint_reader.h"
+#include "engine/snapshot/flink/flink_reader.h"
 #include "engine/snapshot/paths.h"
-#include "engine/snapshot/savepoint_reader.h"
 #include "engine/storage/posix.h"
 #include "engine/storage/stored_files.h"
 #include "formats/fail.h"
@@ -15,18 +14,61 @@ namespace cairn {
 namespace detail {
 namespace {
 
+/// From a state directory to `checkpoints/`, and from there to one job.
+constexpr int kMostLevelsDown = 2;
+
 Found find_by_file(const fs::path& file) {
   const std::string name = file.filename();
+  if (!fs::is_regular_file(file)) {
+    fail(ErrorKind::not_found, "{} is neither a file nor a directory", file.native());
+  }
   if (name == kFlinkMetadata || name == kSavepointDescription) {
     return find_snapshots(file.parent_path());
   }
-  const auto slot = slot_of(name);
-  if (!slot || file.parent_path().filename() != kManifestFolder) {
-    fail(ErrorKind::not_found,
-         "{} is neither a savepoint's {} nor a manifest in a checkpoint directory", file.native(),
-         kFlinkMetadata);
+  if (const auto slot = slot_of(name); slot && file.parent_path().filename() == kManifestFolder) {
+    return {Found::Kind::manifest, local_storage(file.parent_path().parent_path()), *slot};
   }
-  return {Found::Kind::manifest, local_storage(file.parent_path().parent_path()), *slot};
+  const auto storage = local_storage(file.parent_path());
+  std::string start(flink::kMetadataMagic.size(), '\0');
+  storage->read(name, 0, start);
+  if (start != flink::kMetadataMagic) {
+    fail(ErrorKind::not_found, "{} is neither Flink's {} nor a manifest in a checkpoint directory",
+         file.native(), kFlinkMetadata);
+  }
+  return {Found::Kind::flink_snapshot, storage, 0, name};
+}
+
+/// The snapshots in a directory, or else those in its folders.
+std::vector<Found> find_in(const std::shared_ptr<Storage>& storage, int levels_down) {
+  std::vector<std::string> names = storage->list("");
+  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
+  if (has(kSavepointDescription)) {
+    return {{Found::Kind::savepoint, storage}};
+  }
+  if (has(kFlinkMetadata)) {
+    return {{Found::Kind::flink_snapshot, storage, 0, kFlinkMetadata}};
+  }
+  if (has(kManifestFolder) || (names.empty() && levels_down == 0)) {
+    return {{Found::Kind::checkpoints, storage}};
+  }
+  const auto path = storage->local_path("");
+  if (path &&
+      (std::ranges::any_of(
+           names, [](const std::string& name) { return flink_checkpoint_id(name).has_value(); }) ||
+       (has("shared") && has("taskowned")))) {
+    return {{Found::Kind::flink_job, storage}};
+  }
+  std::vector<Found> found;
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
+    std::error_code error;
+    if (path && levels_down < kMostLevelsDown &&
+        fs::directory_iterator(*path / name, error) != fs::directory_iterator()) {
+      std::ranges::move(find_in(local_storage(*path / name), levels_down + 1),
+                        std::back_inserter(found));
+    }
+  }
+  return found;
 }
 
 }  // namespace
@@ -36,6 +78,12 @@ Found find_snapshots(const Location& where) {
   if (const auto path = storage->local_path("")) {
     std::error_code error;
     const fs::path real = fs::canonical(*path, error);
+    if (error && path->native().find("://") != std::string::npos) {
+      fail(ErrorKind::not_found,
+           "cannot open {}: only local files can be read, so download it first; `cairn files` on "
+           "its {} lists what it needs",
+           path->native(), kFlinkMetadata);
+    }
     if (error) {
       fail_io("open", *path, error.value());
     }
@@ -43,21 +91,64 @@ Found find_snapshots(const Location& where) {
       return find_by_file(real);
     }
   }
-  const std::vector<std::string> names = storage->list("");
-  const auto has = [&](std::string_view name) { return std::ranges::count(names, name) > 0; };
-  if (has(kSavepointDescription)) {
-    return {Found::Kind::savepoint, storage};
+  const std::vector<Found> found = find_in(storage, 0);
+  if (found.empty()) {
+    fail(ErrorKind::not_found,
+         "{} is neither a snapshot nor a directory of checkpoints: it has no {} and no {}/",
+         storage->location(), kFlinkMetadata, kManifestFolder);
   }
-  if (has(kManifestFolder) || names.empty()) {
-    return {Found::Kind::checkpoints, storage};
+  if (found.size() > 1) {
+    fail(ErrorKind::not_found, "{} holds {} jobs or savepoints; name one, such as {} or {}",
+         storage->location(), found.size(), found.front().storage->location(),
+         found.back().storage->location());
   }
-  if (has(kFlinkMetadata)) {
-    fail(ErrorKind::incompatible,
-         "{} has no {} file, and this version reads only snapshots that Cairn wrote",
-         storage->location(), kSavepointDescription);
+  return found.front();
+}
+
+std::map<CheckpointId, Found> flink_checkpoints(const Found& job) {
+  std::map<CheckpointId, Found> checkpoints;
+  for (const std::string& name : job.storage->list("")) {
+    const fs::path folder = job.storage->local_path(name).value_or("");
+    if (const auto id = flink_checkpoint_id(name); id && path_exists(folder / kFlinkMetadata)) {
+      checkpoints.emplace(*id, find_snapshots(folder));
+    }
   }
-  fail(ErrorKind::not_found, "{} is neither a savepoint nor a checkpoint directory{}",
-       storage->location(), has("checkpoints") ? "; try its checkpoints/ folder" : "");
+  return checkpoints;
+}
+
+Found pick_flink_checkpoint(const Found& found, std::optional<CheckpointId> id) {
+  if (found.kind != Found::Kind::flink_job) {
+    return found;
+  }
+  const std::map<CheckpointId, Found> checkpoints = flink_checkpoints(found);
+  if (checkpoints.empty()) {
+    fail(ErrorKind::not_found, "{} has no complete checkpoint", found.storage->location());
+  }
+  const auto chosen = id ? checkpoints.find(*id) : std::prev(checkpoints.end());
+  if (chosen == checkpoints.end()) {
+    std::string ids;
+    std::ranges::for_each(checkpoints,
+                          [&](const auto& each) { ids += fmt::format(" {}", each.first); });
+    fail(ErrorKind::not_found, "{} has no checkpoint {}; it has{}", found.storage->location(), *id,
+         ids);
+  }
+  return chosen->second;
+}
+
+Snapshot open_found(const Found& found, const OpenOptions& options) {
+  switch (found.kind) {
+    case Found::Kind::checkpoints:
+      return pick_checkpoint(read_directory(found.storage), *found.storage, options.checkpoint);
+    case Found::Kind::flink_job:
+      return open_found(pick_flink_checkpoint(found, options.checkpoint), options);
+    case Found::Kind::savepoint:
+      return open_savepoint(found.storage);
+    case Found::Kind::manifest:
+      return open_checkpoint(found.storage, found.slot);
+    case Found::Kind::flink_snapshot:
+      break;
+  }
+  return open_flink_snapshot(FlinkFiles(found.storage, found.name, options.path_mappings));
 }
 
 }  // namespace detail
@@ -65,32 +156,39 @@ Found find_snapshots(const Location& where) {
 using detail::fail;
 using detail::Found;
 
-Snapshot Snapshot::open(const Location& where, std::optional<CheckpointId> id) {
-  const Found found = detail::find_snapshots(where);
-  if (found.kind == Found::Kind::checkpoints) {
-    return pick_checkpoint(detail::read_directory(found.storage), *found.storage, id);
-  }
-  Snapshot snapshot = found.kind == Found::Kind::savepoint
-                          ? detail::open_savepoint(found.storage)
-                          : detail::open_checkpoint(found.storage, found.slot);
-  if (id && *id != snapshot.info().id) {
+Snapshot Snapshot::open(const Location& where, const OpenOptions& options) {
+  Snapshot snapshot = open_found(detail::find_snapshots(where), options);
+  if (options.checkpoint && *options.checkpoint != snapshot.info().id) {
     fail(ErrorKind::not_found, "{} holds checkpoint {}, not {}", snapshot.info().location,
-         snapshot.info().id, *id);
+         snapshot.info().id, *options.checkpoint);
   }
   return snapshot;
 }
 
-std::vector<ListedCheckpoint> list_checkpoints(const Location& directory) {
+std::vector<ListedCheckpoint> list_checkpoints(const Location& directory,
+                                               const OpenOptions& options) {
   const Found found = detail::find_snapshots(directory);
-  if (found.kind != Found::Kind::checkpoints) {
-    fail(ErrorKind::not_found, "{} is one snapshot, not a directory of checkpoints",
-         directory.storage()->location());
-  }
   std::vector<ListedCheckpoint> listed;
-  for (const auto& item : detail::read_directory(found.storage).items) {
-    listed.push_back({item.id, detail::locate(*found.storage, detail::manifest_path(item.slot)),
-                      item.pinned, item.snapshot, item.problem ? item.problem->what() : ""});
+  if (found.kind == Found::Kind::checkpoints) {
+    for (const auto& item : detail::read_directory(found.storage).items) {
+      listed.push_back({item.id, detail::locate(*found.storage, detail::manifest_path(item.slot)),
+                        item.pinned, item.snapshot, item.problem ? item.problem->what() : ""});
+    }
+  } else if (found.kind == Found::Kind::flink_job) {
+    for (const auto& [id, checkpoint] : detail::flink_checkpoints(found)) {
+      ListedCheckpoint& own = listed.emplace_back(
+          ListedCheckpoint{id, detail::locate(*checkpoint.storage, detail::kFlinkMetadata)});
+      own.problem = detail::damage_in([&, &where = checkpoint] {
+                      own.snapshot = open_found(where, options);
+                    }).value_or("");
+    }
+  } else {
+    const Snapshot only = open_found(found, options);
+    listed.push_back({only.info().id, only.info().location, false, only});
   }
+  std::erase_if(listed, [&](const ListedCheckpoint& each) {
+    return options.checkpoint && each.id != options.checkpoint;
+  });
   return listed;
 }
 

@@ -54,12 +54,9 @@ std::string_view finished_name(std::string_view name) {
                                                          : name;
 }
 
-std::string keyed_stream_path(std::string_view operator_id_hex, std::uint32_t subtask) {
-  return fmt::format("{}-{}.keyed", operator_id_hex, subtask);
-}
-
-std::string operator_stream_path(std::string_view operator_id_hex, std::uint32_t subtask) {
-  return fmt::format("{}-{}.operator", operator_id_hex, subtask);
+std::string stream_path(std::string_view operator_id, std::uint32_t subtask,
+                        std::string_view kind) {
+  return fmt::format("{}-{}.{}", operator_id, subtask, kind);
 }
 
 }  // namespace cairn::detail

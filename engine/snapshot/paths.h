@@ -10,7 +10,7 @@
 // Every stored path is built and parsed here.
 //
 //   checkpoint directory:  manifests/<slot>.pb   files/<epoch>-<number>.<sst|db>
-//   savepoint:             _metadata   _cairn   <operator id>-<subtask>.<keyed|operator>
+//   savepoint:             _metadata   _cairn   <operator id>-<subtask>.[raw-]<keyed|operator>
 
 namespace cairn::detail {
 
@@ -35,7 +35,7 @@ std::string_view finished_name(std::string_view name);
 
 inline bool is_sst(std::string_view database_name) { return database_name.ends_with(".sst"); }
 
-std::string keyed_stream_path(std::string_view operator_id_hex, std::uint32_t subtask);
-std::string operator_stream_path(std::string_view operator_id_hex, std::uint32_t subtask);
+/// `kind` is one of the endings that the top of this file shows.
+std::string stream_path(std::string_view operator_id, std::uint32_t subtask, std::string_view kind);
 
 }  // namespace cairn::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -8,28 +7,39 @@
 #include <vector>
 
 #include "cairn/snapshot.h"
+#include "engine/snapshot/keyed_source.h"
+#include "engine/storage/region.h"
+#include "formats/flink/metadata.h"
 #include "formats/manifest.h"
 
 namespace cairn::detail {
 
-/// One subtask's keyed state in some format. Thread-safe.
-class KeyedSource {
- public:
-  virtual ~KeyedSource() = default;
+struct StoredDatabase;
 
-  /// `state`, and the states of the entries, are indexes into the subtask's `keyed_states`.
-  virtual std::unique_ptr<Cursor> read(KeyGroup group, std::optional<std::size_t> state) = 0;
-
-  /// Lets go of what reading has opened, so that a pass over many subtasks holds one at a time.
-  /// Open cursors go on working, and so does `read`.
-  virtual void release() {}
+/// State that a Flink operator wrote in a form of its own. It can only be copied.
+template <typename Handle>
+struct RawState {
+  Handle handle;
+  Region bytes;
 };
 
 /// One subtask of a snapshot.
 struct Part {
   SubtaskState subtask;
-  std::shared_ptr<KeyedSource> keyed;
-  std::shared_ptr<Storage> storage = {};  ///< Holds `subtask.database_files`, if there are any.
+  std::shared_ptr<KeyedSource> keyed = {};  ///< Null if it has no entries.
+
+  /// Set if a backend for the same key groups can start from these files.
+  std::shared_ptr<const StoredDatabase> database = {};
+
+  // Only Flink has the rest.
+  std::optional<std::uint64_t> stored_bytes = {};  ///< Where the sizes of its states are not known.
+  std::string title = {};
+  bool finished = false;
+  bool operator_finished = false;
+  bool has_changelog = false;
+  std::uint64_t in_flight_bytes = 0;
+  std::optional<RawState<flink::KeyedHandle>> raw_keyed_state = {};
+  std::optional<RawState<flink::OperatorStateHandle>> raw_operator_state = {};
 };
 
 struct FileInStorage {
@@ -40,10 +50,12 @@ struct FileInStorage {
 /// What a reader of any format produces.
 struct SnapshotData {
   SnapshotInfo info;
-  std::vector<Part> parts = {};           ///< By operator name, then by index.
-  std::vector<FileInStorage> files = {};  ///< All but the metadata file, which checks itself.
+  std::vector<Part> parts = {};           ///< By operator id, then by index.
+  std::vector<FileInStorage> files = {};  ///< Those that have a checksum in Cairn's metadata.
+  std::vector<std::string> master_states = {};
 
-  [[nodiscard]] std::span<const Part> parts_of(std::string_view operator_name) const;
+  [[nodiscard]] std::span<const Part> parts_of(const OperatorInfo& op) const;
+  [[nodiscard]] std::span<Part> parts_of(const OperatorInfo& op);
 };
 
 /// Sorts the parts and fills in the operators. Fails with `incompatible` if the subtasks of an
@@ -53,14 +65,31 @@ Snapshot make_snapshot(SnapshotData data);
 /// Fails with `incompatible` unless every subtask and key group of every operator is there.
 void require_complete(const SnapshotInfo& info);
 
+/// Fails with `incompatible` if the snapshot holds records that only Flink can replay.
+void require_nothing_in_flight(const SnapshotInfo& info);
+
 /// The first key groups of `wanted` that the operator's subtasks lack; empty if it has them all.
 KeyGroupRange first_gap(const OperatorInfo& op, KeyGroupRange wanted);
 
-/// Calls `visit` with a cursor for each of the key groups in `range` that the operator has, in
-/// rising order. `state` is as in Snapshot::read.
-void for_each_group(const Snapshot& snapshot, const OperatorInfo& op, KeyGroupRange range,
-                    std::optional<std::size_t> state,
-                    const std::function<void(KeyGroup, std::unique_ptr<Cursor>)>& visit);
+/// The operator's keyed states, as Flink defines them in the subtasks that hold these key groups.
+/// Fails with `incompatible` if those differ, since one stream has one definition.
+std::vector<StateInfo> keyed_states_for(const OperatorInfo& op, std::span<const Part> parts,
+                                        KeyGroupRange groups);
+
+/// The elements of an operator state that one subtask has, or null.
+const OperatorState* find_operator_state(const Part& part, std::string_view name);
+
+/// An even share of the elements that all the subtasks have.
+Elements deal_elements(std::span<const Part> parts, std::string_view name, std::uint32_t subtask,
+                       std::uint32_t parallelism);
+
+/// The copy of a broadcast state that a subtask starts from. Some subtask must have the state.
+const OperatorState& copy_of_broadcast(std::span<const Part> parts, std::string_view name,
+                                       std::uint32_t subtask);
+
+/// The position of a state among an operator's. The `not_found` error lists those that exist.
+std::size_t find_state(const OperatorInfo& op, std::string_view name,
+                       std::optional<bool> keyed = {});
 
 /// The snapshot in a few words, for messages.
 std::string name_of(const SnapshotInfo& info);

@@ -40,9 +40,14 @@ void check_restorable(const BackendCore& core, const OperatorInfo& stored) {
     fail(ErrorKind::incompatible, "it was stored with max parallelism {}, and is opened with {}",
          stored.partitioning.max_parallelism(), core.partitioning.max_parallelism());
   }
-  if (!can_read_as(stored.key_type, core.key_type)) {
+  if (stored.key_type.kind != TypeKind::none && !can_open_key_as(stored.key_type, core.key_type)) {
     fail(ErrorKind::incompatible, "it was stored with {} keys, and is opened with {} keys",
          to_string(stored.key_type), to_string(core.key_type));
+  }
+  if (stored.raw_bytes > 0) {
+    fail(ErrorKind::incompatible,
+         "it has {} bytes of raw state, which only the Flink operator that wrote them can restore",
+         stored.raw_bytes);
   }
   if (const KeyGroupRange gap = first_gap(stored, core.key_groups); !gap.empty()) {
     fail(ErrorKind::incompatible, "key groups {} are needed, and {} are not there",
@@ -51,16 +56,25 @@ void check_restorable(const BackendCore& core, const OperatorInfo& stored) {
 }
 
 void restore_states(BackendCore& core, const Snapshot& snapshot, const OperatorInfo& stored) {
-  for (StateInfo state : stored.states) {
+  const std::span<const Part> parts = snapshot.data().parts_of(stored);
+  if (stored.id != core.operator_id) {
+    core.operator_id = stored.id;
+    core.stored_name = stored.name;
+  }
+  if (core.key_type.kind != TypeKind::opaque) {
+    core.key_type.description = stored.key_type.description;
+  }
+  if (core.subtask == 0) {
+    core.coordinator_state = parts.front().subtask.coordinator_state;
+  }
+  for (StateInfo& state : keyed_states_for(stored, parts, core.key_groups)) {
+    core.keyed_states.emplace_back(core.keyed_states.size(), std::move(state), core.key_type);
+  }
+  for (StateInfo state : std::span(stored.states).subspan(core.keyed_states.size())) {
     state.bytes = 0;
     state.entries.reset();
-    if (is_keyed(state.kind)) {
-      core.keyed_states.emplace_back(core.keyed_states.size(), std::move(state), core.key_type);
-    } else {
-      core.unkeyed_states.push_back(
-          UnkeyedState::restore(state, snapshot.data().parts_of(stored.name), core.subtask,
-                                core.partitioning.parallelism()));
-    }
+    core.unkeyed_states.push_back(
+        UnkeyedState::restore(state, parts, core.subtask, core.partitioning.parallelism()));
   }
 }
 
@@ -109,6 +123,7 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
   const std::string what =
       fmt::format("operator {} from {}", quote(name), name_of(snapshot.info()));
   with_context("cannot restore " + what, [&] {
+    require_nothing_in_flight(snapshot.info());
     check_restorable(*this, *config.restored);
     restore_states(*this, snapshot, *config.restored);
     store = open_rocksdb_store(config);

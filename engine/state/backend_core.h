@@ -54,11 +54,16 @@ struct BackendCore {
   const std::uint32_t subtask;
   const Partitioning partitioning;
   const KeyGroupRange key_groups;
-  const Type key_type;
+  Type key_type;  ///< A restore may add the description that it had in Flink.
   const Measure measure_key;
   const std::size_t fixed_key_bytes;  ///< 0 if keys vary in length.
   const std::shared_ptr<const Clock> clock;
+
+  // A restore may set these.
   CheckpointId restored_id = 0;
+  std::string stored_name = name;  ///< Differs if `name` is the id of an operator from Flink.
+  std::string operator_id = flink::operator_id(name);
+  std::optional<std::string> coordinator_state;
 
   std::unique_ptr<Store> store;             ///< Null once the backend is closed.
   std::deque<KeyedStateData> keyed_states;  ///< By StateId.

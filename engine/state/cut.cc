@@ -1,7 +1,7 @@
 #include "engine/state/cut.h"
 
 #include "engine/snapshot/checkpoint_reader.h"
-#include "engine/snapshot/filtered_cursor.h"
+#include "engine/snapshot/cursors.h"
 #include "formats/fail.h"
 
 namespace cairn {
@@ -15,33 +15,47 @@ class LiveSource final : public KeyedSource {
  public:
   explicit LiveSource(BackendCore& core)
       : view_(core.open_store().cut_view()), now_(core.clock->now()) {
-    auto expiries = std::make_shared<Expiries>();
     for (const KeyedStateData& state : core.keyed_states) {
-      expiries->push_back(state.expiry);
+      if (state.expiry) {
+        expiries_.emplace(state.info.name, *state.expiry);
+      }
     }
-    expiries_ = std::move(expiries);
   }
 
-  std::unique_ptr<Cursor> read(KeyGroup group, std::optional<std::size_t> state) override {
-    return filtered(view_.get()->read(group, state),
-                    [expiries = expiries_, now = now_](const Entry& entry, std::string& rest) {
-                      const std::optional<Expiry>& expiry = (*expiries)[entry.state];
-                      return expiry ? expiry->filter(entry.value, now, rest) : Verdict::keep;
-                    });
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    std::vector<std::optional<Expiry>> by_number;
+    for (const auto& [name, expiry] : expiries_) {
+      if (const auto wanted = selection.states.find(name); wanted != selection.states.end()) {
+        by_number.resize(std::max(by_number.size(), wanted->second + 1));
+        by_number[wanted->second] = expiry;
+      }
+    }
+    return filtered(
+        view_.get()->read(group, selection),
+        [expiries = std::move(by_number), now = now_](const Entry& entry, std::string& rest) {
+          const bool expires = entry.state < expiries.size() && expiries[entry.state];
+          return expires ? expiries[entry.state]->filter(entry.value, now, rest) : Verdict::keep;
+        });
   }
+
+  std::uint64_t survey(KeyGroupRange groups) override { return view_.get()->survey(groups); }
 
  private:
-  using Expiries = std::vector<std::optional<Expiry>>;
-
   const std::shared_future<std::shared_ptr<KeyedSource>> view_;
   const Timestamp now_;
-  std::shared_ptr<const Expiries> expiries_;
+  std::map<std::string, Expiry> expiries_;
 };
 
 }  // namespace
 
 SubtaskCut::SubtaskCut(BackendCore& core)
-    : subtask_{core.name, core.subtask, core.partitioning, core.key_groups, core.key_type} {
+    : subtask_{.operator_name = core.stored_name,
+               .index = core.subtask,
+               .partitioning = core.partitioning,
+               .key_groups = core.key_groups,
+               .key_type = core.key_type,
+               .operator_id = core.operator_id,
+               .coordinator_state = core.coordinator_state} {
   for (const KeyedStateData& state : core.keyed_states) {
     subtask_.keyed_states.push_back(state.info);
   }

@@ -23,7 +23,10 @@ struct KeyedStateData {
   };
 
   KeyedStateData(StateId own_id, StateInfo own_info, const Type& key_type)
-      : id(own_id), info(std::move(own_info)), layout(key_type, info.namespace_type) {}
+      : id(own_id),
+        info(std::move(own_info)),
+        layout(key_type, info.namespace_type),
+        namespace_bytes(fixed_length(info.namespace_type)) {}
 
   /// What Cairn adds to each value.
   [[nodiscard]] std::size_t stamp_bytes() const { return ttl ? kStampBytes : 0; }
@@ -40,6 +43,7 @@ struct KeyedStateData {
   const StateId id;
   StateInfo info;
   const AddressLayout layout;
+  const std::optional<std::size_t> namespace_bytes;  ///< If their length is fixed.
 
   // These are set when the state is opened.
   Measure measure_namespace;

@@ -1,6 +1,7 @@
 #include "engine/state/open_state.h"
 
 #include <algorithm>
+#include <array>
 
 #include "formats/fail.h"
 #include "formats/flink/stream_headers.h"
@@ -42,8 +43,22 @@ StateInfo checked_info(const RawDescriptor& descriptor, std::initializer_list<St
   return info;
 }
 
-void check_compatible(const StateInfo& stored, const StateInfo& requested) {
-  if (!can_read_as(stored, requested)) {
+bool has_opaque_part(const Type& type) {
+  return type.kind == TypeKind::opaque || std::ranges::any_of(type.children, has_opaque_part);
+}
+
+/// Checks the requested types. They keep the stored state's definition in Flink, unless a host has
+/// described them anew.
+void adopt(const StateInfo& stored, StateInfo& requested) {
+  const auto is_described_anew = [&](const Type StateInfo::* type) {
+    return has_opaque_part(requested.*type) && requested.*type != stored.*type;
+  };
+  if (std::ranges::none_of(
+          std::array{&StateInfo::namespace_type, &StateInfo::map_key_type, &StateInfo::value_type},
+          is_described_anew)) {
+    requested.flink_definition = stored.flink_definition;
+  }
+  if (!can_open_as(stored, requested)) {
     const bool look_alike = describe(stored) == describe(requested);
     fail(ErrorKind::incompatible,
          "cannot open state {}: stored as {}, requested as {}{}; use the stored type or a new name",
@@ -75,7 +90,7 @@ KeyedStateData& open_keyed_state(BackendCore& core, const RawDescriptor& descrip
     core.keyed_states.emplace_back(core.keyed_states.size(), info, core.key_type);
     state = std::prev(core.keyed_states.end());
   }
-  check_compatible(state->info, info);
+  adopt(state->info, info);
   state->info = std::move(info);
   state->measure_namespace = measure_of(descriptor.name_space);
   state->measure_value = measure_of(descriptor.value);
@@ -99,7 +114,7 @@ UnkeyedState& open_unkeyed_state(BackendCore& core, const RawDescriptor& descrip
     core.unkeyed_states.emplace_back(info);
     state = std::prev(core.unkeyed_states.end());
   }
-  check_compatible(state->info(), info);
+  adopt(state->info(), info);
   state->open(std::move(info), measure_of(descriptor.map_key), measure_of(descriptor.value));
   return *state;
 }

@@ -46,7 +46,7 @@ class KeyWalk {
   std::optional<Entry> next_visible() {
     while (cursor_ != nullptr || !unread_.empty()) {
       if (cursor_ == nullptr) {
-        cursor_ = source_->read(unread_.first++, state_.id);
+        cursor_ = source_->read(unread_.first++, selection_);
         address_.clear();
       }
       const std::optional<Entry> entry = cursor_->next();
@@ -63,6 +63,7 @@ class KeyWalk {
   const std::shared_ptr<detail::BackendCore> core_;
   const detail::KeyedStateData& state_;
   const detail::GroupPrefix prefix_{core_->partitioning.max_parallelism()};
+  const detail::Selection selection_{{&state_.info, 1}};
   KeyGroupRange unread_;
   Timestamp now_ = 0;
   std::shared_ptr<detail::KeyedSource> source_;
@@ -84,8 +85,7 @@ RawKeyedState::RawKeyedState(std::shared_ptr<detail::BackendCore> core,
 void RawKeyedState::set_namespace(std::string_view name_space) {
   has_namespace_ = false;
   detail::check_size("namespace", name_space.size(), kMaxKeyBytes);
-  if (const auto length = detail::fixed_length(state_->info.namespace_type);
-      length && *length != name_space.size()) {
+  if (const auto length = state_->namespace_bytes; length && *length != name_space.size()) {
     fail(ErrorKind::misuse, "a namespace of state {} has {} bytes, but its type has {}",
          quote(state_->info.name), name_space.size(), *length);
   }

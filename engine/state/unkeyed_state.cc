@@ -2,76 +2,33 @@
 
 #include <algorithm>
 
+#include <algorithm>
+
 #include "formats/fail.h"
 #include "formats/json_text.h"
 
 namespace cairn::detail {
-namespace {
-
-const Elements* find_elements(const Part& part, const std::string& name) {
-  for (const OperatorState& state : part.subtask.operator_states) {
-    if (state.info.name == name) {
-      return state.elements.get();
-    }
-  }
-  return nullptr;
-}
-
-OperatorState measured(StateInfo info, std::shared_ptr<const Elements> elements,
-                       std::uint64_t entries) {
-  info.entries = entries;
-  info.bytes = 0;
-  for (const std::string& element : *elements) {
-    info.bytes += element.size();
-  }
-  return {std::move(info), std::move(elements)};
-}
-
-}  // namespace
 
 UnkeyedState UnkeyedState::restore(const StateInfo& info, std::span<const Part> parts,
                                    std::uint32_t subtask, std::uint32_t parallelism) {
   const std::uint32_t stored_parallelism = parts.front().subtask.partitioning.parallelism();
-  Elements all;
-  std::vector<const Elements*> copies;
-  const Elements* own = nullptr;
-  bool own_is_there = false;
-  for (const Part& part : parts) {
-    const Elements* elements = find_elements(part, info.name);
-    if (part.subtask.index == subtask % stored_parallelism) {
-      own = elements;
-      own_is_there = true;
-    }
-    if (elements != nullptr) {
-      copies.push_back(elements);
-    }
-  }
-
+  const auto own = std::ranges::find(parts, subtask % stored_parallelism,
+                                     [](const Part& part) { return part.subtask.index; });
   UnkeyedState state(info);
   if (info.kind == StateKind::broadcast) {
-    state.elements_.assign(own != nullptr ? *own : *copies.front());
+    state.elements_.assign(*copy_of_broadcast(parts, info.name, subtask).elements);
     return state;
   }
-  const bool same_subtask = parallelism == stored_parallelism && own_is_there;
+  const bool same_subtask = parallelism == stored_parallelism && own != parts.end();
   if (parts.size() != stored_parallelism &&
       (!same_subtask || info.kind == StateKind::operator_union)) {
     fail(ErrorKind::incompatible, "operator state {} needs all {} subtasks, and {} are there",
          quote(info.name), stored_parallelism, parts.size());
   }
-  for (const Elements* elements : copies) {
-    all.insert(all.end(), elements->begin(), elements->end());
-  }
-  if (!same_subtask) {
-    const auto start_of = [&](std::size_t index) {
-      return all.begin() +
-             static_cast<std::ptrdiff_t>(((all.size() * index) + parallelism - 1) / parallelism);
-    };
-    state.elements_.assign({start_of(subtask), start_of(subtask + 1)});
-  } else if (own != nullptr) {
-    state.elements_.assign(*own);
-  }
+  state.elements_.assign(same_subtask ? deal_elements({own, 1}, info.name, 0, 1)
+                                      : deal_elements(parts, info.name, subtask, parallelism));
   if (info.kind == StateKind::operator_union) {
-    state.whole_union_ = std::move(all);
+    state.whole_union_ = deal_elements(parts, info.name, 0, 1);
   }
   return state;
 }
@@ -98,20 +55,10 @@ void UnkeyedState::open(StateInfo info, const Measure& map_key, const Measure& v
 
 std::function<OperatorState()> UnkeyedState::cut() {
   if (info_.kind != StateKind::broadcast || !opened_) {
-    return [info = info_, elements = elements_.share()] {
-      const bool packed = info.kind == StateKind::broadcast && !elements->empty();
-      return measured(info, elements,
-                      packed ? ByteReader(elements->front()).read_count() : elements->size());
-    };
+    return [info = info_, elements = elements_.share()] { return measured(info, elements); };
   }
   return [info = info_, entries = entries_.share()] {
-    ByteWriter out;
-    out.write_count(entries->size());
-    for (const auto& [key, value] : *entries) {
-      out.write_bytes(key);
-      out.write_bytes(value);
-    }
-    return measured(info, std::make_shared<Elements>(1, std::string(out.view())), entries->size());
+    return measured(info, std::make_shared<Elements>(1, pack_broadcast(*entries)));
   };
 }
 

@@ -84,6 +84,15 @@ std::size_t File::read(std::uint64_t offset, std::span<char> into) const {
   return done;
 }
 
+std::size_t File::read_next(std::span<char> into) {
+  const auto count =
+      retry_interrupted([&] { return ::read(descriptor_, into.data(), into.size()); });
+  if (count < 0) {
+    fail_io("read", path_, errno);
+  }
+  return static_cast<std::size_t>(count);
+}
+
 void File::sync() {
   if (retry_interrupted([&] { return ::fsync(descriptor_); }) != 0) {
     fail_io("sync", path_, errno);

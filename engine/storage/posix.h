@@ -24,6 +24,8 @@ class File {
 
   void append(std::string_view bytes);
   [[nodiscard]] std::size_t read(std::uint64_t offset, std::span<char> into) const;
+  /// Reads on from where the last call ended, also in a pipe. It gives 0 only at the end.
+  std::size_t read_next(std::span<char> into);
   void sync();
 
   /// Takes the file's exclusive lock, which ends with this object or the process. False if it

@@ -1,10 +1,9 @@
 #include "engine/store/budget.h"
 
-#include <rocksdb/cache.h>
-
 #include <algorithm>
 
 #include "cairn/memory_budget.h"
+#include "engine/snapshot/rocksdb/compat.h"
 
 namespace cairn {
 namespace detail {

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "cairn/error.h"
+#include "formats/fail.h"
 #include "formats/utf16.h"
 
 namespace cairn::detail::flink {
@@ -19,6 +19,25 @@ void write_utf(std::string_view text, ByteWriter& out) {
   check_size("name", bytes.size(), 0xFFFF);
   out.write(static_cast<std::uint16_t>(bytes.size()));
   out.write_bytes(bytes);
+}
+
+void check_version(std::string_view of_what, std::int32_t found, std::int32_t oldest,
+                   std::int32_t newest) {
+  constexpr std::int32_t kHighestLikely = 20;
+  if (found < 1 || found > kHighestLikely) {
+    fail(ErrorKind::damaged, "its {} has the impossible version {}", of_what, found);
+  }
+  if (found < oldest) {
+    fail(ErrorKind::incompatible,
+         "its {} has version {}, from Flink 1.6 or older; have Flink 1.8 restore it and take a new "
+         "savepoint",
+         of_what, found);
+  }
+  if (found > newest) {
+    fail(ErrorKind::incompatible,
+         "its {} has version {}, and this Cairn reads up to version {}; upgrade Cairn", of_what,
+         found, newest);
+  }
 }
 
 std::string read_utf(ByteReader& in) {

@@ -6,15 +6,10 @@
 
 #include "cairn/bytes.h"
 #include "formats/flink/java_io.h"
+#include "formats/flink/serializer_classes.h"
 
 namespace cairn::detail::flink {
 namespace {
-
-constexpr std::string_view kPackage = "org.apache.flink.";
-constexpr std::int32_t kSnapshotVersion = 3;
-constexpr std::int32_t kCompositeMagic = 0x000DE704;
-constexpr std::int32_t kNestedMagic = 0x001457FD;
-constexpr std::int32_t kNestedVersion = 1;
 
 using Children = std::vector<std::string>;
 
@@ -25,10 +20,7 @@ std::string simple(std::string_view class_name) {
   return std::string(out.view());
 }
 
-std::string basic(std::string_view java_type) {
-  return simple(
-      fmt::format("api.common.typeutils.base.{0}Serializer${0}SerializerSnapshot", java_type));
-}
+std::string basic(std::string_view java_type) { return simple(basic_class(java_type)); }
 
 std::string composite(std::string_view class_name, std::int32_t outer_version,
                       const Children& children, std::string_view outer = {}) {
@@ -46,17 +38,16 @@ std::string composite(std::string_view class_name, std::int32_t outer_version,
   return std::string(out.view());
 }
 
-std::string list_of(const Children& element) {
-  return composite("api.common.typeutils.base.ListSerializerSnapshot", 1, element);
-}
+std::string list_of(const Children& element) { return composite(kListClass, 1, element); }
 
-std::string map_of(const Children& key_and_value) {
-  return composite("api.common.typeutils.base.MapSerializerSnapshot", 1, key_and_value);
-}
+std::string map_of(const Children& key_and_value) { return composite(kMapClass, 1, key_and_value); }
 
 }  // namespace
 
 std::string serializer_snapshot(const Type& type) {
+  if (!type.description.empty() && type.kind != TypeKind::protobuf) {
+    return type.description;
+  }
   Children children;
   children.reserve(type.children.size());
   for (const Type& child : type.children) {
@@ -65,7 +56,7 @@ std::string serializer_snapshot(const Type& type) {
   ByteWriter outer;
   switch (type.kind) {
     case TypeKind::none:
-      return simple("runtime.state.VoidNamespaceSerializer$VoidNamespaceSerializerSnapshot");
+      return simple(kVoidNamespaceClass);
     case TypeKind::boolean:
       return basic("Boolean");
     case TypeKind::int8:
@@ -89,28 +80,24 @@ std::string serializer_snapshot(const Type& type) {
     case TypeKind::bytes:
     case TypeKind::protobuf:
     case TypeKind::custom:
-      return simple(
-          "api.common.typeutils.base.array.BytePrimitiveArraySerializer$"
-          "BytePrimitiveArraySerializerSnapshot");
+      return simple(basic_class("BytePrimitiveArray", "array."));
     case TypeKind::time_window:
-      return simple(
-          "streaming.api.windowing.windows.TimeWindow$Serializer$TimeWindowSerializerSnapshot");
+      return simple(kTimeWindowClass);
     case TypeKind::optional:
       outer.write(std::int32_t{0});  // no padding
-      return composite("api.java.typeutils.runtime.NullableSerializer$NullableSerializerSnapshot",
-                       2, children, outer.view());
+      return composite(kNullableClass, 2, children, outer.view());
     case TypeKind::tuple:
     case TypeKind::structure:
-      write_utf(fmt::format("{}api.java.tuple.Tuple{}", kPackage, children.size()), outer);
-      return composite("api.java.typeutils.runtime.TupleSerializerSnapshot", 2, children,
-                       outer.view());
+      write_utf(tuple_class(children.size()), outer);
+      return composite(kTupleClass, 2, children, outer.view());
     case TypeKind::list:
       return list_of(children);
     case TypeKind::map:
       return map_of(children);
     case TypeKind::timer:
-      return composite("streaming.api.operators.TimerSerializerSnapshot", 2, children);
+      return composite(kTimerClass, 2, children);
     case TypeKind::opaque:
+    case TypeKind::flink:
       break;
   }
   return type.description;
@@ -119,8 +106,7 @@ std::string serializer_snapshot(const Type& type) {
 std::string value_serializer_snapshot(const StateInfo& state) {
   std::string value = serializer_snapshot(state.value_type);
   if (state.ttl) {
-    value = composite("runtime.state.ttl.TtlStateFactory$TtlSerializerSnapshot", 2,
-                      {basic("Long"), value});
+    value = composite(kTtlClass, 2, {basic("Long"), value});
   }
   if (state.kind == StateKind::list) {
     return list_of({value});

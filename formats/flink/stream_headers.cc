@@ -2,20 +2,13 @@
 
 #include <utility>
 
-#include "formats/fail.h"
+#include "formats/flink/header_layout.h"
 #include "formats/flink/java_io.h"
+#include "formats/flink/serializer_classes.h"
 #include "formats/flink/serializer_snapshot.h"
-#include "formats/json_text.h"
 
 namespace cairn::detail::flink {
 namespace {
-
-constexpr std::int32_t kKeyedHeaderVersion = 6;
-// Version 6 only adds a compression flag, and Flink before 1.18 cannot read it.
-constexpr std::int32_t kOperatorStreamVersion = 5;
-constexpr std::int32_t kTopLevelSnapshotVersion = 2;
-
-enum class BackendStateType : std::uint8_t { key_value = 0, list = 1, broadcast = 2, queue = 3 };
 
 using Pairs = std::vector<std::pair<std::string_view, std::string>>;
 
@@ -40,42 +33,28 @@ void write_state(std::string_view name, BackendStateType type, const Pairs& opti
   }
 }
 
-const char* kind_name(StateKind kind) {
-  switch (kind) {
-    case StateKind::value:
-      return "VALUE";
-    case StateKind::list:
-      return "LIST";
-    case StateKind::map:
-      return "MAP";
-    case StateKind::reducing:
-      return "REDUCING";
-    case StateKind::aggregating:
-    case StateKind::folding:  // Flink has dropped folding state, and can open it as aggregating.
-      return "AGGREGATING";
-    case StateKind::operator_list:
-      return "SPLIT_DISTRIBUTE";
-    case StateKind::operator_union:
-      return "UNION";
-    case StateKind::broadcast:
-      return "BROADCAST";
-    case StateKind::queue:
-      break;
-  }
-  return "";
+std::string kind_name(StateKind kind) {
+  // Flink has dropped folding state, and can open it as aggregating.
+  kind = kind == StateKind::folding ? StateKind::aggregating : kind;
+  return std::string(kKindNames.at(static_cast<std::size_t>(kind)));
 }
 
 void write_state(const StateInfo& state, ByteWriter& out) {
-  Pairs serializers{{"VALUE_SERIALIZER", value_serializer_snapshot(state)}};
-  const Pairs distribution{{"OPERATOR_STATE_DISTRIBUTION_MODE", kind_name(state.kind)}};
+  if (!state.flink_definition.empty()) {
+    write_utf(state.name, out);
+    out.write_bytes(state.flink_definition);
+    return;
+  }
+  Pairs serializers{{kValueRole, value_serializer_snapshot(state)}};
+  const Pairs distribution{{kDistributionOption, kind_name(state.kind)}};
   if (state.kind == StateKind::queue) {
     write_state(state.name, BackendStateType::queue, {}, serializers, out);
   } else if (is_keyed(state.kind)) {
-    serializers.emplace_back("NAMESPACE_SERIALIZER", serializer_snapshot(state.namespace_type));
-    write_state(state.name, BackendStateType::key_value,
-                {{"KEYED_STATE_TYPE", kind_name(state.kind)}}, serializers, out);
+    serializers.emplace_back(kNamespaceRole, serializer_snapshot(state.namespace_type));
+    write_state(state.name, BackendStateType::key_value, {{kKindOption, kind_name(state.kind)}},
+                serializers, out);
   } else if (state.kind == StateKind::broadcast) {
-    serializers.emplace_back("KEY_SERIALIZER", serializer_snapshot(state.map_key_type));
+    serializers.emplace_back(kBroadcastKeyRole, serializer_snapshot(state.map_key_type));
     write_state(state.name, BackendStateType::broadcast, distribution, serializers, out);
   } else {
     write_state(state.name, BackendStateType::list, distribution, serializers, out);
@@ -127,27 +106,6 @@ OperatorStateStream operator_state_stream(std::span<const OperatorState> states)
     }
   }
   return {std::string(out.view()), std::move(parts)};
-}
-
-Elements read_elements(std::string_view stream, std::span<const OperatorStatePart> parts,
-                       std::string_view name) {
-  Elements elements;
-  std::uint64_t end = stream.size();
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    for (auto offset = part->offsets.rbegin(); offset != part->offsets.rend(); ++offset) {
-      if (*offset > end) {
-        fail(ErrorKind::damaged, "the offsets of state {} are out of order", quote(part->name));
-      }
-      if (part->name == name) {
-        elements.emplace_back(stream.substr(*offset, end - *offset));
-      }
-      end = *offset;
-    }
-    if (part->name == name) {
-      return {elements.rbegin(), elements.rend()};
-    }
-  }
-  fail(ErrorKind::damaged, "operator state {} is missing", quote(name));
 }
 
 }  // namespace cairn::detail::flink

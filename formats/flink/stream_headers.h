@@ -25,8 +25,4 @@ struct OperatorStateStream {
 /// One subtask's operator state, header and data.
 OperatorStateStream operator_state_stream(std::span<const OperatorState> states);
 
-/// The elements of one part of such a stream. Each ends where the next of any part starts.
-Elements read_elements(std::string_view stream, std::span<const OperatorStatePart> parts,
-                       std::string_view name);
-
 }  // namespace cairn::detail::flink

@@ -73,7 +73,7 @@ TEST_CASE("a damaged newest manifest never falls back to an older checkpoint", "
   flip_byte(rig.checkpoint(counts.backend).info().location);
   CHECK_FAILS(damaged, "cairn verify", Snapshot::open(rig.dir / "checkpoints"));
   CHECK_FAILS(damaged, "cairn verify", Checkpoints(rig.dir / "checkpoints"));
-  CHECK(Snapshot::open(rig.dir / "checkpoints", 1).info().id == 1);
+  CHECK(Snapshot::open(rig.dir / "checkpoints", {.checkpoint = 1}).info().id == 1);
 }
 
 TEST_CASE("a corrupt working file does not enter a checkpoint", "[damage]") {

@@ -67,7 +67,8 @@ Strings lines_of(std::string_view text) {
 
 Strings rows_of(const Snapshot& snapshot, const DumpOptions& options) {
   Strings rows;
-  dump(snapshot, options, [&](std::string_view row) { rows.emplace_back(row); });
+  dump(snapshot, options,
+       [&](std::string_view text) { std::ranges::move(lines_of(text), std::back_inserter(rows)); });
   return sorted(std::move(rows));
 }
 

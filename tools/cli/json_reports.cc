@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <nlohmann/json.hpp>
 
 #include "reports.h"
@@ -8,9 +10,11 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-void print(const Json& json) {
-  print_line(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+std::string text_of(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
+
+void print_object(const Json& json) { print_line(text_of(json)); }
 
 template <typename T>
 Json or_null(const std::optional<T>& value) {
@@ -36,9 +40,10 @@ Json state_json(const StateInfo& state) {
           {"namespace_type", type_json(state.namespace_type)},
           {"map_key_type", type_json(state.map_key_type)},
           {"value_type", type_json(state.value_type)},
-          {"ttl_ms", state.ttl ? Json(state.ttl->count()) : Json()},
+          {"has_ttl", state.ttl.has_value()},
+          {"ttl_ms", state.ttl && state.ttl != kUnknownTtl ? Json(state.ttl->count()) : Json()},
           {"entries", or_null(state.entries)},
-          {"bytes", state.bytes}};
+          {"bytes", has_size(state) ? Json(state.bytes) : Json()}};
 }
 
 Json subtask_json(const SubtaskInfo& subtask) {
@@ -49,13 +54,18 @@ Json subtask_json(const SubtaskInfo& subtask) {
 }
 
 Json operator_json(const OperatorInfo& op) {
-  return {{"uid", op.name},
+  return {{"uid", op.uid()},
           {"id", op.id},
           {"parallelism", op.partitioning.parallelism()},
           {"max_parallelism", op.partitioning.max_parallelism()},
           {"key_type", type_json(op.key_type)},
           {"states", array_of(op.states, state_json)},
-          {"subtasks", array_of(op.subtasks, subtask_json)}};
+          {"subtasks", array_of(op.subtasks, subtask_json)},
+          {"title", op.title.empty() ? Json() : Json(op.title)},
+          {"finished", op.finished},
+          {"coordinator_bytes", op.coordinator_bytes},
+          {"raw_bytes", op.raw_bytes},
+          {"in_flight_bytes", op.in_flight_bytes}};
 }
 
 Json summary_json(const SnapshotInfo& snapshot) {
@@ -66,6 +76,8 @@ Json summary_json(const SnapshotInfo& snapshot) {
 
 Json snapshot_json(const SnapshotInfo& snapshot) {
   Json json = summary_json(snapshot);
+  json["format"] = snapshot.format;
+  json["warnings"] = snapshot.warnings;
   json["operators"] = array_of(snapshot.operators, operator_json);
   return json;
 }
@@ -82,6 +94,36 @@ Json damage_json(const Damage& damage) {
   return {{"file", damage.file}, {"problem", damage.problem}, {"affected", damage.affected}};
 }
 
+Json top_state_json(const TopReport::State& each) {
+  return {{"uid", each.uid},
+          {"state", each.state.name},
+          {"kind", to_string(each.state.kind)},
+          {"entries", or_null(each.state.entries)},
+          {"bytes", each.state.bytes}};
+}
+
+/// The library's own JSON for the key goes in as it is, since it may have escapes that are not
+/// UTF-8.
+std::string top_key_text(const TopReport::Key& key) {
+  const std::string rest = text_of({{"key_hex", key.hex},
+                                    {"uid", key.uid},
+                                    {"state", key.state},
+                                    {"key_group", key.key_group},
+                                    {"entries", key.entries},
+                                    {"bytes", key.bytes}});
+  return fmt::format(R"({{"key":{},{})", key.json.value_or("null"), rest.substr(1));
+}
+
+Json skew_json(const TopReport::Skew& skew) {
+  return {{"uid", skew.uid},
+          {"key_group_bytes", skew.key_group_bytes},
+          {"subtask_bytes", skew.subtask_bytes}};
+}
+
+Json garbage_json(const GarbageReport::File& file) {
+  return {{"path", file.path}, {"bytes", file.bytes}};
+}
+
 }  // namespace
 
 void print_json(const std::vector<ListedCheckpoint>& checkpoints) {
@@ -90,22 +132,53 @@ void print_json(const std::vector<ListedCheckpoint>& checkpoints) {
                                 : Json{{"id", or_null(listed.id)}, {"location", listed.manifest}};
     json["pinned"] = listed.pinned;
     json["problem"] = listed.snapshot ? Json() : Json(listed.problem);
-    print(json);
+    print_object(json);
   }
 }
 
-void print_json(const SnapshotInfo& snapshot) { print(snapshot_json(snapshot)); }
+void print_json(const SnapshotInfo& snapshot) { print_object(snapshot_json(snapshot)); }
 
 void print_json(const VerifyReport& report) {
-  print({{"good", report.damage.empty()},
-         {"snapshots", array_of(report.snapshots, verified_json)},
-         {"damage", array_of(report.damage, damage_json)},
-         {"newest_good", report.newest_good ? verified_json(*report.newest_good) : Json()}});
+  print_object({{"good", report.damage.empty()},
+                {"snapshots", array_of(report.snapshots, verified_json)},
+                {"damage", array_of(report.damage, damage_json)},
+                {"newest_good", report.newest_good ? verified_json(*report.newest_good) : Json()}});
 }
 
-void print_json(const Conversion& conversion) {
-  print({{"from", summary_json(conversion.from)},
-         {"savepoint", snapshot_json(conversion.savepoint)}});
+void print_json(const std::vector<NeededFile>& files) {
+  for (const NeededFile& file : files) {
+    print_object({{"path", file.path},
+                  {"recorded_path", file.recorded_path},
+                  {"bytes", file.bytes},
+                  {"present", file.present}});
+  }
+}
+
+void print_json(const TopReport& report) {
+  std::vector<std::string> keys(report.keys.size());
+  std::ranges::transform(report.keys, keys.begin(), top_key_text);
+  print_line(fmt::format(R"({{"states":{},"keys":[{}],"skew":{}}})",
+                         text_of(array_of(report.states, top_state_json)), fmt::join(keys, ","),
+                         text_of(array_of(report.skew, skew_json))));
+}
+
+void print_json(const Difference& difference) {
+  const char* one_sided = difference.after ? "added" : "removed";
+  print_line(fmt::format(R"({{"change":"{}","before":{},"after":{}}})",
+                         difference.before && difference.after ? "changed" : one_sided,
+                         difference.before.value_or("null"), difference.after.value_or("null")));
+}
+
+void print_json(const ConversionReport& report) {
+  print_object({{"from", report.from != nullptr ? summary_json(*report.from) : Json()},
+                {"savepoint", snapshot_json(report.conversion.savepoint.info())},
+                {"changes", report.conversion.changes}});
+}
+
+void print_json(const CollectionReport& report) {
+  print_object({{"dry_run", report.dry_run},
+                {"deleted", array_of(report.garbage.deleted, garbage_json)},
+                {"left", array_of(report.garbage.left, garbage_json)}});
 }
 
 }  // namespace cairn::cli

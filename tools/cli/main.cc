@@ -1,18 +1,24 @@
 #include <CLI/CLI.hpp>
-#include <algorithm>
 #include <csignal>
 #include <iostream>
 
-#include "cairn/inspect.h"
 #include "cairn/log.h"
-#include "cairn/savepoint.h"
-#include "reports.h"
+#include "commands.h"
+#include "progress_bar.h"
 #include "terminal.h"
 
 namespace cairn::cli {
 namespace {
 
-enum ExitCode : std::uint8_t { kDone = 0, kDamageFound = 1, kWrongUsage = 2, kFailed = 3 };
+/// Checks that a value has its two halves.
+CLI::Validator pair_with(char separator, const std::string& form) {
+  return {[=](const std::string& text) {
+            return text.find(separator, 1) != std::string::npos
+                       ? ""
+                       : "expected " + form + ", found " + text;
+          },
+          form};
+}
 
 class Program {
  public:
@@ -20,26 +26,12 @@ class Program {
     app_.set_version_flag("--version", "cairn " CAIRN_VERSION);
     app_.require_subcommand(0, 1);
     app_.footer(
-        "A SNAPSHOT is a savepoint, a checkpoint's manifest, or a directory of checkpoints, which\n"
-        "means the newest. Exit codes: 0 done, 1 damage found, 2 wrong usage, 3 anything else.");
-
-    command("list", "Show checkpoints with their size and the bytes each added", "DIR",
-            &Program::list);
-    snapshot_command("inspect", "Show operators, states, types and sizes", &Program::inspect);
-
-    CLI::App& dump = snapshot_command("dump", "Print entries as JSON Lines", &Program::dump);
-    text_option(dump, "--uid", dump_.operator_name, "Only this operator, by name or hex id");
-    text_option(dump, "--state", dump_.state, "Only this state");
-    text_option(dump, "--key", dump_.key, "Only this key");
-
-    command("verify", "Read every byte, of all checkpoints in a directory", "SNAPSHOT",
-            &Program::verify);
-
-    CLI::App& convert =
-        snapshot_command("convert", "Write a savepoint in Flink's format", &Program::convert);
-    convert.add_option("OUT", output_, "The savepoint's directory, which must not exist")
-        ->required();
-    convert.add_flag("--compress", savepoint_.compress, "Compress keyed state with Snappy");
+        "A SNAPSHOT is a checkpoint or savepoint: its directory, its metadata file, or a directory "
+        "of\n"
+        "checkpoints, which means the newest. An operator is given by its uid or its hex id.\n"
+        "Exit codes: 0 done, 1 damage or differences found, 2 wrong usage, 3 anything else.");
+    add_reading_commands();
+    add_writing_commands();
   }
 
   ExitCode run(int argc, char** argv) {
@@ -48,73 +40,149 @@ class Program {
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? kDone : kWrongUsage;
     }
-    if (app_.get_subcommands().empty()) {
+    if (action_ == nullptr) {
       std::cerr << app_.help();
       return kWrongUsage;
     }
+    const ExitCode code = action_(arguments_);
     flush_output();
-    return exit_code_;
+    return code;
   }
 
  private:
-  using Action = void (Program::*)();
+  using Action = ExitCode (*)(const Arguments&);
+
+  void add_reading_commands() {
+    add_mappings(command("list", "Show checkpoints with their size and the bytes each added", "DIR",
+                         run_list));
+
+    CLI::App& inspect =
+        snapshot_command("inspect", "Show operators, states, types and sizes", run_inspect);
+    add_text(inspect, "--uid", arguments_.scope.operator_name, "Only this operator");
+    inspect.add_flag("--quick", arguments_.quick, "Do not read the entries to count them");
+
+    snapshot_command("files", "Print the files that a snapshot needs, from its metadata alone",
+                     run_files);
+
+    CLI::App& dump =
+        add_scope(snapshot_command("dump", "Print entries as JSON Lines or CSV", run_dump));
+    add_text(dump, "--key", arguments_.key, "Only this key, as a row shows it");
+    dump.add_option("--format", arguments_.format)->check(CLI::IsMember({"jsonl", "json", "csv"}));
+
+    add_scope(snapshot_command("top", "Show the largest states and keys, and the skew", run_top))
+        .add_option("-n,--keys", arguments_.keys, "How many keys to show")
+        ->check(CLI::Range(0, 100'000));
+
+    add_scope(add_mappings(command("diff", "Show entries that were added, removed or changed", "A",
+                                   run_diff)))
+        .add_option("B", arguments_.second)
+        ->required();
+
+    snapshot_command("verify", "Read every byte, of all checkpoints in a directory", run_verify);
+  }
+
+  void add_writing_commands() {
+    CLI::App& convert = add_output(
+        snapshot_command("convert", "Write a canonical savepoint, with edits", run_convert));
+    add_repeated(convert, "--drop-uid", arguments_.convert.drop_operators, "Leave an operator out");
+    add_repeated(convert, "--drop-state", arguments_.drop_states, "Leave a state out")
+        ->check(pair_with(':', "UID:STATE"));
+    add_repeated(convert, "--drop-key", arguments_.drop_keys,
+                 "Leave a key out of all states and timers")
+        ->check(pair_with(':', "UID:KEY"));
+    add_repeated(convert, "--rename-uid", arguments_.renames, "Give an operator another uid")
+        ->check(pair_with('=', "OLD=NEW"));
+    add_text(convert, "--patch", arguments_.convert.patch,
+             R"(Rows to set, or with "delete":true to delete)");
+
+    CLI::App& import = add_output(add_mappings(
+        command("import", "Write a savepoint from rows as dump prints them", "FILE", run_import)));
+    add_text(import, "--like", arguments_.like,
+             "The snapshot that has the types, and all state without a key");
+
+    CLI::App& gc = command("gc", "Delete Cairn's files that no checkpoint needs", "DIR", run_gc);
+    gc.add_flag("--dry-run", arguments_.garbage.dry_run, "Only show what would be deleted");
+    gc.add_flag("--take-over", arguments_.garbage.take_over,
+                "Fence the latest writer, and delete its unfinished files too");
+  }
 
   CLI::App& command(const char* name, const char* help, const char* input, Action action) {
     CLI::App& added = *app_.add_subcommand(name, help);
-    added.add_option(input, input_)->required();
-    added.add_flag("--json", json_, "Print JSON");
+    added.add_option(input, arguments_.input)->required();
+    added.add_flag("--json", arguments_.json, "Print JSON");
     added.add_flag_callback("-v,--verbose", [] { set_log_level(LogLevel::info); }, "Log to stderr");
-    added.callback([this, action] { (this->*action)(); });
+    added.callback([this, action] { action_ = action; });
     return added;
   }
 
   CLI::App& snapshot_command(const char* name, const char* help, Action action) {
-    CLI::App& added = command(name, help, "SNAPSHOT", action);
-    added.add_option("--checkpoint", checkpoint_, "This id in a directory, and not the newest");
+    CLI::App& added = add_mappings(command(name, help, "SNAPSHOT", action));
+    added.add_option("--checkpoint", arguments_.open.checkpoint,
+                     "This id in a directory, and not the newest");
     return added;
   }
 
+  CLI::App& add_mappings(CLI::App& command) {
+    const auto add = [this](const std::vector<std::string>& mappings) {
+      for (const std::string& mapping : mappings) {
+        // Either side may have folders such as day=31, but a local path starts with a slash or a
+        // dot.
+        const std::size_t cut =
+            std::min({mapping.find("=/"), mapping.find("=."), mapping.rfind('=')});
+        arguments_.open.path_mappings.push_back({mapping.substr(0, cut), mapping.substr(cut + 1)});
+      }
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            "--map-path", add, "Find the files recorded under OLD in the directory NEW")
+        ->allow_extra_args(false)
+        ->check(pair_with('=', "OLD=NEW"));
+    return command;
+  }
+
+  CLI::App& add_scope(CLI::App& command) {
+    add_text(command, "--uid", arguments_.scope.operator_name, "Only this operator");
+    add_text(command, "--state", arguments_.scope.state, "Only this state");
+    return command;
+  }
+
+  CLI::App& add_output(CLI::App& command) {
+    ConvertOptions& options = arguments_.convert;
+    command.add_option("OUT", arguments_.second, "The savepoint's directory, which must not exist")
+        ->required();
+    const CLI::Range range(1U, kHighestMaxParallelism);
+    command.add_option("--parallelism", options.parallelism, "For every parallel operator")
+        ->check(range);
+    command.add_option("--max-parallelism", options.max_parallelism, "For every parallel operator")
+        ->check(range);
+    command.add_flag("--discard-in-flight", options.discard_in_flight,
+                     "Lose the records in an unaligned checkpoint");
+    command.add_flag("--compress", options.savepoint.compress, "Compress keyed state with Snappy");
+    command.add_flag_callback(
+        "--no-space-check", [&options] { options.savepoint.check_space = false; },
+        "Start even if the disk seems too full");
+    return command;
+  }
+
   /// CLI11 would take an empty value for an absent one, but "" is a key like any other.
-  static void text_option(CLI::App& command, const char* name, std::optional<std::string>& value,
-                          const char* help) {
+  template <typename Text>
+  static void add_text(CLI::App& command, const char* name, std::optional<Text>& value,
+                       const char* help) {
     command.add_option_function<std::string>(
         name, [&value](const std::string& given) { value = given; }, help);
   }
 
-  void report(const auto& result) const { json_ ? print_json(result) : print_text(result); }
-
-  [[nodiscard]] Snapshot open() const { return Snapshot::open(input_, checkpoint_); }
-
-  void list() {
-    const std::vector<ListedCheckpoint> checkpoints = list_checkpoints(input_);
-    report(checkpoints);
-    const auto damaged = [](const ListedCheckpoint& each) { return !each.snapshot; };
-    exit_code_ = std::ranges::any_of(checkpoints, damaged) ? kDamageFound : kDone;
+  /// One value each time, so that it never takes a positional argument or splits one in brackets.
+  static CLI::Option* add_repeated(CLI::App& command, const char* name,
+                                   std::vector<std::string>& values, const char* help) {
+    return command.add_option(name, values, help)->allow_extra_args(false);
   }
 
-  void inspect() { report(open().info()); }
-
-  void dump() { cairn::dump(open(), dump_, print_line); }
-
-  void verify() {
-    const VerifyReport found = cairn::verify(input_);
-    report(found);
-    exit_code_ = found.damage.empty() ? kDone : kDamageFound;
-  }
-
-  void convert() {
-    const Snapshot from = open();
-    report(Conversion{from.info(), write_savepoint(from, output_, savepoint_).info()});
-  }
-
-  CLI::App app_{"Looks into Cairn's checkpoints and savepoints, and converts them.", "cairn"};
-  std::string input_;
-  std::string output_;
-  std::optional<CheckpointId> checkpoint_;
-  bool json_ = false;
-  DumpOptions dump_;
-  SavepointOptions savepoint_;
-  ExitCode exit_code_ = kDone;
+  CLI::App app_{
+      "Looks into the checkpoints and savepoints of Cairn and Apache Flink, and converts them.",
+      "cairn"};
+  Arguments arguments_;
+  Action action_ = nullptr;
 };
 
 }  // namespace
@@ -127,8 +195,11 @@ int main(int argc, char** argv) {
     return cairn::cli::Program().run(argc, argv);
   } catch (const cairn::cli::OutputClosed&) {
     return cairn::cli::kDone;
+  } catch (const cairn::cli::Interrupted& interrupted) {
+    std::signal(interrupted.signal, SIG_DFL);
+    std::raise(interrupted.signal);
   } catch (const std::exception& error) {
-    std::cerr << "cairn: " << cairn::cli::printable(error.what()) << '\n';
-    return cairn::cli::kFailed;
+    cairn::cli::print_note(error.what());
   }
+  return cairn::cli::kFailed;
 }

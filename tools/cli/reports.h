@@ -2,26 +2,43 @@
 
 #include <vector>
 
+#include "cairn/convert.h"
+#include "cairn/garbage.h"
 #include "cairn/inspect.h"
-#include "cairn/snapshot.h"
 
 // What the commands print, for people and for programs. JSON fields are only ever added.
 
 namespace cairn::cli {
 
+struct ConversionReport {
+  const SnapshotInfo* from;  ///< Null for an import.
+  const Conversion& conversion;
+};
+
+struct CollectionReport {
+  const GarbageReport& garbage;
+  bool dry_run;
+};
+
 void print_text(const std::vector<ListedCheckpoint>& checkpoints);
 void print_text(const SnapshotInfo& snapshot);
+void print_text(const std::vector<NeededFile>& files);
+void print_text(const TopReport& report);
+void print_text(const Difference& difference);
 void print_text(const VerifyReport& report);
-
-struct Conversion {
-  const SnapshotInfo& from;
-  const SnapshotInfo& savepoint;
-};
-void print_text(const Conversion& conversion);
+void print_text(const ConversionReport& report);
+void print_text(const CollectionReport& report);
 
 void print_json(const std::vector<ListedCheckpoint>& checkpoints);
 void print_json(const SnapshotInfo& snapshot);
+void print_json(const std::vector<NeededFile>& files);
+void print_json(const TopReport& report);
+void print_json(const Difference& difference);
 void print_json(const VerifyReport& report);
-void print_json(const Conversion& conversion);
+void print_json(const ConversionReport& report);
+void print_json(const CollectionReport& report);
+
+/// Whether `bytes` says anything. Flink's metadata has no sizes of states.
+inline bool has_size(const StateInfo& state) { return state.entries || state.bytes > 0; }
 
 }  // namespace cairn::cli

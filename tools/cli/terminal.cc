@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <system_error>
 
@@ -26,11 +27,25 @@ std::size_t width_of(std::string_view text) {
 
 }  // namespace
 
-void print_line(std::string_view line) {
-  if (std::fwrite(line.data(), 1, line.size(), stdout) != line.size() ||
-      std::fputc('\n', stdout) == EOF) {
+void print(std::string_view text) {
+  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
     fail_output();
   }
+}
+
+void print_line(std::string_view line) {
+  print(line);
+  print("\n");
+}
+
+void print_note(std::string_view note) {
+  std::fflush(stdout);
+  std::fputs(("cairn: " + printable(note) + '\n').c_str(), stderr);
+}
+
+std::string bar(double fraction, std::size_t width) {
+  return fmt::format("{:#<{}}", "",
+                     static_cast<std::size_t>(std::ceil(fraction * static_cast<double>(width))));
 }
 
 void flush_output() {

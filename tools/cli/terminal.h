@@ -13,8 +13,15 @@ namespace cairn::cli {
 /// Thrown when whoever reads stdout has gone, which ends the run quietly.
 struct OutputClosed : std::exception {};
 
+void print(std::string_view text);
 void print_line(std::string_view line);
 void flush_output();
+
+/// One line on stderr.
+void print_note(std::string_view note);
+
+/// That share of `width` characters, and at least one unless it is none.
+std::string bar(double fraction, std::size_t width);
 
 /// The text with its control characters escaped, so that a stored name stays on its line and
 /// cannot drive the terminal.

@@ -1,6 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <functional>
+#include <span>
+
 #include "reports.h"
 #include "terminal.h"
 
@@ -12,27 +16,101 @@ std::string or_unknown(const std::optional<Number>& number, const char* unknown)
   return number ? std::to_string(*number) : unknown;
 }
 
-void print_operator(const OperatorInfo& op) {
-  print_line("");
-  print_line(fmt::format("operator {} (id {})", printable(op.name), op.id));
-  print_line(fmt::format("  parallelism {}, max parallelism {}, {} keys",
-                         op.partitioning.parallelism(), op.partitioning.max_parallelism(),
-                         printable(to_string(op.key_type))));
-  std::vector<Row> states{{"STATE", "TYPE", "ENTRIES", "SIZE"}};
-  for (const StateInfo& state : op.states) {
-    const std::string ttl = state.ttl ? fmt::format(" of {} ms", state.ttl->count()) : "";
-    states.push_back({state.name, describe(state) + ttl, or_unknown(state.entries, "-"),
-                      format_bytes(state.bytes)});
-  }
-  print_table(states, "llrr", "  ");
-  if (op.partitioning.parallelism() > 1) {
-    std::vector<Row> subtasks{{"SUBTASK", "KEY GROUPS", "SIZE"}};
-    for (const SubtaskInfo& subtask : op.subtasks) {
-      subtasks.push_back({std::to_string(subtask.index), to_string(subtask.key_groups),
-                          format_bytes(subtask.bytes)});
+std::string shortened(std::string text, std::size_t longest) {
+  if (text.size() > longest) {
+    std::size_t end = longest - 3;
+    while (end > 0 && (text[end] & 0xC0) == 0x80) {
+      --end;
     }
-    print_table(subtasks, "llr", "  ");
+    text.replace(end, std::string::npos, "...");
   }
+  return text;
+}
+
+double share_of(std::uint64_t part, std::uint64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
+}
+
+std::string percent(std::uint64_t part, std::uint64_t whole) {
+  return fmt::format("{:.0f}%", 100 * share_of(part, whole));
+}
+
+std::uint64_t sum_of(const auto& items, const auto& size) {
+  std::uint64_t sum = 0;
+  for (const auto& item : items) {
+    sum += std::invoke(size, item);
+  }
+  return sum;
+}
+
+std::uint64_t bytes_of(const OperatorInfo& op) {
+  return sum_of(op.subtasks, &SubtaskInfo::bytes) + op.coordinator_bytes;
+}
+
+void print_states(const OperatorInfo& op, std::uint64_t of_all_states) {
+  std::vector<StateInfo> states = op.states;
+  std::ranges::sort(states, [](const StateInfo& a, const StateInfo& b) {
+    return std::tie(b.bytes, a.name) < std::tie(a.bytes, b.name);
+  });
+  std::vector<Row> rows{{"STATE", "ENTRIES", "SIZE", "SHARE", "TYPE"}};
+  for (const StateInfo& state : states) {
+    const std::string ttl =
+        state.ttl && state.ttl != kUnknownTtl ? fmt::format(" of {} ms", state.ttl->count()) : "";
+    rows.push_back({state.name, or_unknown(state.entries, "-"),
+                    has_size(state) ? format_bytes(state.bytes) : "-",
+                    has_size(state) ? percent(state.bytes, of_all_states) : "-",
+                    shortened(describe(state), 160) + ttl});
+  }
+  print_table(rows, "lrrrl", "  ");
+}
+
+void print_operator(const OperatorInfo& op, std::uint64_t of_all_states) {
+  print_line("");
+  print_line(printable(fmt::format("operator {}{}{}", op.uid(),
+                                   op.name.empty() ? "" : " (id " + op.id + ")",
+                                   op.title.empty() ? "" : ": " + shortened(op.title, 100))));
+  std::string facts = fmt::format("  parallelism {}, max parallelism {}",
+                                  op.partitioning.parallelism(), op.partitioning.max_parallelism());
+  facts += op.key_type.kind != TypeKind::none
+               ? fmt::format(", {} keys", printable(to_string(op.key_type)))
+               : "";
+  const auto [smallest, largest] = std::ranges::minmax(op.subtasks, {}, &SubtaskInfo::bytes);
+  facts += fmt::format(", {} stored", format_bytes(bytes_of(op)));
+  facts += op.subtasks.size() > 1
+               ? fmt::format(" ({} to {} a subtask)", format_bytes(smallest.bytes),
+                             format_bytes(largest.bytes))
+               : "";
+  print_line(facts);
+  for (const auto& [bytes, what] :
+       {std::pair(op.coordinator_bytes, "coordinator state"), std::pair(op.raw_bytes, "raw state"),
+        std::pair(op.in_flight_bytes, "in-flight records")}) {
+    if (bytes > 0) {
+      print_line(fmt::format("  {} of {}", format_bytes(bytes), what));
+    }
+  }
+  if (!op.states.empty()) {
+    print_states(op, of_all_states);
+  }
+}
+
+/// A bar for each item, or for each run of items if they are many.
+void print_bars(const char* what, const std::vector<std::uint64_t>& bytes) {
+  constexpr std::size_t kMostBars = 16;
+  const std::size_t run = (bytes.size() + kMostBars - 1) / kMostBars;
+  const auto largest = std::ranges::max_element(bytes);
+  print_line(fmt::format("  by {}: the largest, {}, has {:.1f} times the mean{}", what,
+                         largest - bytes.begin(),
+                         share_of(*largest * bytes.size(), sum_of(bytes, std::identity())),
+                         run > 1 ? "; each bar is the largest of its range" : ""));
+  std::vector<Row> rows;
+  for (std::size_t first = 0; first < bytes.size(); first += run) {
+    const auto own = std::span(bytes).subspan(first, std::min(run, bytes.size() - first));
+    const std::uint64_t most = std::ranges::max(own);
+    rows.push_back({own.size() == 1 ? std::to_string(first)
+                                    : fmt::format("{}-{}", first, first + own.size() - 1),
+                    format_bytes(most), bar(share_of(most, *largest), 40)});
+  }
+  print_table(rows, "rrl", "    ");
 }
 
 }  // namespace
@@ -52,13 +130,71 @@ void print_text(const std::vector<ListedCheckpoint>& checkpoints) {
 }
 
 void print_text(const SnapshotInfo& snapshot) {
-  const bool savepoint = snapshot.kind == SnapshotKind::savepoint;
-  print_line(fmt::format("{} {}, taken {}, {}",
-                         savepoint ? "savepoint of checkpoint" : "checkpoint", snapshot.id,
-                         format_time(snapshot.time), format_bytes(snapshot.bytes)));
+  print_line(fmt::format("{} {}, {}, {} ({})", to_string(snapshot.kind), snapshot.id,
+                         format_time(snapshot.time), format_bytes(snapshot.bytes),
+                         snapshot.format));
   print_line("  " + printable(snapshot.location));
-  for (const OperatorInfo& op : snapshot.operators) {
-    print_operator(op);
+  std::vector<OperatorInfo> operators = snapshot.operators;
+  const std::size_t stateless = std::erase_if(operators, [](const OperatorInfo& op) {
+    return op.states.empty() && bytes_of(op) == 0 && op.name.empty();
+  });
+  std::ranges::sort(operators, {},
+                    [](const OperatorInfo& op) { return std::pair(~bytes_of(op), op.uid()); });
+  const std::uint64_t of_all_states = sum_of(
+      operators, [](const OperatorInfo& op) { return sum_of(op.states, &StateInfo::bytes); });
+  for (const OperatorInfo& op : operators) {
+    print_operator(op, of_all_states);
+  }
+  if (stateless > 0) {
+    print_line(fmt::format("\nand {} without a uid or state", stateless));
+  }
+}
+
+void print_text(const std::vector<NeededFile>& files) {
+  for (const NeededFile& file : files) {
+    print_line(printable(file.path));
+  }
+}
+
+void print_text(const TopReport& report) {
+  constexpr std::size_t kMostStates = 15;
+  constexpr std::size_t kMostCharts = 3;
+  const std::uint64_t total =
+      sum_of(report.states, [](const TopReport::State& each) { return each.state.bytes; });
+  print_line(fmt::format("Largest states, of {} with {} of keys and values", report.states.size(),
+                         format_bytes(total)));
+  std::vector<Row> states{{"SIZE", "SHARE", "ENTRIES", "OPERATOR", "STATE"}};
+  for (const auto& [uid, state] :
+       std::span(report.states).first(std::min(report.states.size(), kMostStates))) {
+    states.push_back({format_bytes(state.bytes), percent(state.bytes, total),
+                      or_unknown(state.entries, "-"), uid, state.name});
+  }
+  print_table(states, "rrrll", "  ");
+
+  print_line("\nLargest keys");
+  std::vector<Row> keys{{"SIZE", "SHARE", "ENTRIES", "GROUP", "OPERATOR", "STATE", "KEY"}};
+  for (const TopReport::Key& key : report.keys) {
+    keys.push_back({format_bytes(key.bytes), percent(key.bytes, total), std::to_string(key.entries),
+                    std::to_string(key.key_group), key.uid, key.state,
+                    shortened(key.json.value_or(key.hex), 100)});
+  }
+  print_table(keys, "rrrrlll", "  ");
+
+  for (const TopReport::Skew& skew :
+       std::span(report.skew).first(std::min(report.skew.size(), kMostCharts))) {
+    print_line("\nSkew of operator " + printable(skew.uid));
+    print_bars("subtask", skew.subtask_bytes);
+    print_bars("key group", skew.key_group_bytes);
+  }
+}
+
+void print_text(const Difference& difference) {
+  for (const auto& [sign, row] :
+       {std::pair("- ", difference.before), std::pair("+ ", difference.after)}) {
+    if (row) {
+      print(sign);
+      print_line(*row);
+    }
   }
 }
 
@@ -85,16 +221,37 @@ void print_text(const VerifyReport& report) {
                                 : "no good checkpoint is left here");
 }
 
-void print_text(const Conversion& conversion) {
-  std::uint64_t entries = 0;
-  for (const OperatorInfo& op : conversion.savepoint.operators) {
-    for (const StateInfo& state : op.states) {
-      entries += state.entries.value_or(0);
-    }
+void print_text(const ConversionReport& report) {
+  const SnapshotInfo& savepoint = report.conversion.savepoint.info();
+  for (const std::string& change : report.conversion.changes) {
+    print_line(printable(change));
   }
-  print_line(fmt::format("wrote {} from {} {}: {} entries, {}",
-                         printable(conversion.savepoint.location), to_string(conversion.from.kind),
-                         conversion.from.id, entries, format_bytes(conversion.savepoint.bytes)));
+  const std::uint64_t entries = sum_of(savepoint.operators, [](const OperatorInfo& op) {
+    return sum_of(op.states, [](const StateInfo& state) { return state.entries.value_or(0); });
+  });
+  const std::string from =
+      report.from != nullptr
+          ? fmt::format(" from {} {}", to_string(report.from->kind), report.from->id)
+          : "";
+  print_line(fmt::format("wrote {}{}: {} entries, {}", printable(savepoint.location), from, entries,
+                         format_bytes(savepoint.bytes)));
+}
+
+void print_text(const CollectionReport& report) {
+  const char* done = report.dry_run ? "would delete" : "deleted";
+  const auto amount = [](const std::vector<GarbageReport::File>& files) {
+    return fmt::format("{} files, {}", files.size(),
+                       format_bytes(sum_of(files, &GarbageReport::File::bytes)));
+  };
+  for (const GarbageReport::File& file : report.garbage.deleted) {
+    print_line(fmt::format("{} {}", done, printable(file.path)));
+  }
+  print_line(fmt::format("{} {}", done, amount(report.garbage.deleted)));
+  if (!report.garbage.left.empty()) {
+    print_line(fmt::format(
+        "left {}, which the latest writer may be at work on; if it has stopped, pass --take-over",
+        amount(report.garbage.left)));
+  }
 }
 
 }  // namespace cairn::cli

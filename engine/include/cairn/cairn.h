@@ -4,7 +4,9 @@
 
 #include "cairn/backend.h"
 #include "cairn/checkpoints.h"
+#include "cairn/convert.h"
 #include "cairn/error.h"
+#include "cairn/garbage.h"
 #include "cairn/hosted_checkpoints.h"
 #include "cairn/inspect.h"
 #include "cairn/log.h"

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "cairn/progress.h"
 #include "cairn/snapshot.h"
 #include "cairn/verdict.h"
 
@@ -36,10 +37,18 @@ struct SavepointOptions {
   /// It is called on the calling thread. It cannot be used where Cairn cannot take entries apart:
   /// on opaque keys, namespaces or list elements of varying length.
   SnapshotTransformer transformer = {};
+
+  /// Refuse to start if the disk seems to lack room. That is an estimate.
+  bool check_space = true;
+
+  Progress progress = {};
 };
 
 /// Writes a savepoint in Flink's canonical format from any snapshot: a checkpoint, another
 /// savepoint, or `backend.snapshot()`. It needs every subtask of each operator, and no user code.
+///
+/// All that a snapshot of Flink's holds is carried over. What cannot be, such as in-flight records,
+/// is refused with `incompatible` before the long work.
 ///
 /// `directory` must not exist. It appears whole and durable, or not at all.
 Snapshot write_savepoint(const Snapshot& from, const std::filesystem::path& directory,

@@ -33,26 +33,38 @@ std::string_view to_string(SnapshotKind kind);
 struct SubtaskInfo {
   std::uint32_t index = 0;
   KeyGroupRange key_groups = {};
-  std::uint64_t bytes = 0;  ///< Of all its states.
+  std::uint64_t bytes = 0;  ///< Of all its states; in Flink's snapshots, of all its streams.
 };
 
 struct OperatorInfo {
-  std::string name = {};  ///< Flink's uid.
+  /// What to call it: its name, or else its id.
+  [[nodiscard]] const std::string& uid() const { return name.empty() ? id : name; }
+
+  std::string name = {};  ///< Flink's uid. Flink before 2.0 does not store it.
   std::string id = {};    ///< Flink's operator id, in hex.
   Partitioning partitioning{1};
   Type key_type = {};
   std::vector<StateInfo> states = {};  ///< Over all subtasks: the keyed ones first, each by name.
   std::vector<SubtaskInfo> subtasks = {};
+
+  // Only Flink writes the rest.
+  std::string title = {};  ///< What its web interface shows.
+  bool finished = false;
+  std::uint64_t coordinator_bytes = 0;
+  std::uint64_t raw_bytes = 0;  ///< Of state in the operator's own form, which can only be copied.
+  std::uint64_t in_flight_bytes = 0;  ///< Of the records in an unaligned checkpoint.
 };
 
 struct SnapshotInfo {
   SnapshotKind kind = SnapshotKind::checkpoint;
   CheckpointId id = 0;
-  Timestamp time = 0;
-  std::string location = {};      ///< A checkpoint's manifest, or a savepoint's directory.
-  std::uint64_t bytes = 0;        ///< Of all the files that it needs.
-  std::uint64_t added_bytes = 0;  ///< Of those that no earlier checkpoint had stored.
-  std::vector<OperatorInfo> operators = {};
+  Timestamp time = 0;         ///< For Flink's snapshots, when the metadata file was last changed.
+  std::string location = {};  ///< Its directory, or the manifest of one of Cairn's checkpoints.
+  std::uint64_t bytes = 0;    ///< Of all the files that it needs.
+  std::uint64_t added_bytes = 0;             ///< Of those that no earlier checkpoint had stored.
+  std::vector<OperatorInfo> operators = {};  ///< By name, and those without one last.
+  std::string format = {};                   ///< Who wrote it and how, in words.
+  std::vector<std::string> warnings = {};    ///< What its user should know, in words.
 };
 
 /// A piece of keyed state, in the layout of docs/formats.md.
@@ -62,14 +74,32 @@ struct Entry {
   std::string_view value;
 };
 
-/// The entries of one key group: state by state, each in the order of its key bytes. Used by one
-/// thread at a time. It may outlive its snapshot.
+/// The entries of one key group. Used by one thread at a time. It may outlive its snapshot.
 class Cursor {
  public:
   virtual ~Cursor() = default;
 
   /// The next entry, valid until the next call, or nullopt at the end.
   virtual std::optional<Entry> next() = 0;
+
+  /// Whether they are known to come state by state, each in the order of its key bytes.
+  [[nodiscard]] virtual bool sorted() const = 0;
+};
+
+/// Says that the files which a Flink snapshot records under one path are in a local directory.
+struct PathMapping {
+  std::string
+      recorded;  ///< Such as `s3://bucket/job`, or `.` for those that it records as beside it.
+  std::filesystem::path local;
+};
+
+struct OpenOptions {
+  /// Which checkpoint of a directory to take, instead of the newest.
+  std::optional<CheckpointId> checkpoint = {};
+
+  /// Without these, files are looked for only beside the metadata and in the job's `shared` and
+  /// `taskowned` folders, wherever it records them. So a job's directory can be moved whole.
+  std::vector<PathMapping> path_mappings = {};
 };
 
 /// A checkpoint, a savepoint or a backend's state at one moment, all read the same way. Reading
@@ -78,20 +108,25 @@ class Cursor {
 /// It does not keep a checkpoint from being deleted by retention; Checkpoints::pin does.
 class Snapshot {
  public:
-  /// Opens a savepoint's directory, a metadata file, or a directory of checkpoints. The last gives
-  /// the checkpoint with this `id`, or else the newest. Only metadata is read.
-  static Snapshot open(const Location& where, std::optional<CheckpointId> id = std::nullopt);
+  /// Opens a snapshot of Cairn's or of Flink's: its directory, its metadata file, or a directory of
+  /// checkpoints. It reads the operator state, but no keyed entries.
+  static Snapshot open(const Location& where, const OpenOptions& options = {});
 
   /// Joins snapshots of different subtasks or operators into one. It takes the highest id.
   static Snapshot combine(std::span<const Snapshot> parts);
 
+  /// The other operators. To hand a job back to Flink, combine this with the snapshots of the
+  /// backends that took one operator over.
+  [[nodiscard]] Snapshot without(std::string_view name_or_id) const;
+
   [[nodiscard]] const SnapshotInfo& info() const;
 
-  /// Finds an operator by name or hex id. The `not_found` error lists those that exist.
+  /// Finds an operator by name, also if only its id is stored, or by hex id. The `not_found` error
+  /// lists those that exist.
   [[nodiscard]] const OperatorInfo& find_operator(std::string_view name_or_id) const;
 
   /// Reads a key group of an operator: all keyed states, or the one with index `state`.
-  [[nodiscard]] std::unique_ptr<Cursor> read(std::string_view operator_name, KeyGroup group,
+  [[nodiscard]] std::unique_ptr<Cursor> read(std::string_view name_or_id, KeyGroup group,
                                              std::optional<std::size_t> state = {}) const;
 
   // For Cairn's own use.
@@ -111,6 +146,7 @@ struct ListedCheckpoint {
 };
 
 /// The complete checkpoints in a directory, oldest first. It does not disturb their writer.
-std::vector<ListedCheckpoint> list_checkpoints(const Location& directory);
+std::vector<ListedCheckpoint> list_checkpoints(const Location& directory,
+                                               const OpenOptions& options = {});
 
 }  // namespace cairn

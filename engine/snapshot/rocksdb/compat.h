@@ -3,6 +3,12 @@
 #include <rocksdb/db.h>
 #include <rocksdb/version.h>
 
+#if __has_include(<rocksdb/advanced_cache.h>)
+#include <rocksdb/advanced_cache.h>
+#else
+#include <rocksdb/cache.h>
+#endif
+
 #include <memory>
 #include <string>
 #include <vector>

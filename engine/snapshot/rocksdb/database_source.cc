@@ -1,44 +1,50 @@
 #include "engine/snapshot/rocksdb/database_source.h"
 
 #include <rocksdb/snapshot.h>
+#include <rocksdb/table_properties.h>
 
 namespace cairn::detail {
 namespace {
 
 struct View {
-  View(std::shared_ptr<OpenDatabase> opened, std::vector<rocksdb::ColumnFamilyHandle*> handles)
+  View(std::shared_ptr<OpenDatabase> opened, Families handles)
       : database(std::move(opened)), families(std::move(handles)), snapshot(&database->db()) {}
 
   std::shared_ptr<OpenDatabase> database;
-  std::vector<rocksdb::ColumnFamilyHandle*> families;
+  Families families;
   rocksdb::ManagedSnapshot snapshot;
 };
 
 class IteratorCursor final : public Cursor {
  public:
-  IteratorCursor(std::shared_ptr<View> view, std::string first_key, std::string end_key,
-                 std::optional<std::size_t> state)
+  IteratorCursor(std::shared_ptr<View> view, std::string key_prefix, const Selection& selection)
       : view_(std::move(view)),
-        first_key_(std::move(first_key)),
-        end_key_(std::move(end_key)),
-        state_(state.value_or(0)),
-        end_state_(state ? *state + 1 : view_->families.size()) {}
+        first_key_(std::move(key_prefix)),
+        end_key_(after_prefix(first_key_)) {
+    for (const auto& [name, number] : selection.states) {
+      if (const auto family = view_->families.find(name); family != view_->families.end()) {
+        states_.emplace_back(number, family->second);
+      }
+    }
+  }
 
   std::optional<Entry> next() override {
-    for (; state_ < end_state_; ++state_) {
+    for (; state_ < states_.size(); ++state_) {
       if (iterator_ == nullptr) {
         seek();
       } else if (iterator_->Valid()) {
         iterator_->Next();
       }
       if (iterator_->Valid()) {
-        return Entry{state_, to_view(iterator_->key()), to_view(iterator_->value())};
+        return Entry{states_[state_].first, to_view(iterator_->key()), to_view(iterator_->value())};
       }
-      check(iterator_->status(), "read state");
+      view_->database->check(iterator_->status(), "read state");
       iterator_.reset();
     }
     return std::nullopt;
   }
+
+  [[nodiscard]] bool sorted() const override { return true; }
 
  private:
   void seek() {
@@ -46,7 +52,7 @@ class IteratorCursor final : public Cursor {
     options.snapshot = view_->snapshot.snapshot();
     options.iterate_upper_bound = &bound_;
     options.fill_cache = false;
-    iterator_.reset(view_->database->db().NewIterator(options, view_->families[state_]));
+    iterator_.reset(view_->database->db().NewIterator(options, states_[state_].second));
     iterator_->Seek(first_key_);
   }
 
@@ -54,32 +60,58 @@ class IteratorCursor final : public Cursor {
   const std::string first_key_;
   const std::string end_key_;
   const rocksdb::Slice bound_{end_key_};
-  std::size_t state_;
-  const std::size_t end_state_;
+  std::vector<std::pair<std::size_t, rocksdb::ColumnFamilyHandle*>> states_;
+  std::size_t state_ = 0;
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };
 
 class DatabaseSource final : public KeyedSource {
  public:
-  DatabaseSource(std::shared_ptr<View> view, GroupPrefix prefix)
-      : view_(std::move(view)), prefix_(prefix) {}
+  DatabaseSource(std::shared_ptr<View> view, KeyGroupRange groups, GroupPrefix prefix)
+      : view_(std::move(view)), groups_(groups), prefix_(prefix) {}
 
-  std::unique_ptr<Cursor> read(KeyGroup group, std::optional<std::size_t> state) override {
-    return std::make_unique<IteratorCursor>(view_, prefix_.of(group), prefix_.of(group + 1), state);
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    return std::make_unique<IteratorCursor>(view_, prefix_.of(group) + selection.key_prefix,
+                                            selection);
+  }
+
+  /// What the files hold before compression, less what newer files probably overwrite.
+  std::uint64_t survey(KeyGroupRange groups) override {
+    rocksdb::DB& db = view_->database->db();
+    double bytes = 0;
+    for (const auto& [name, family] : view_->families) {
+      rocksdb::TablePropertiesCollection files;
+      view_->database->check(db.GetPropertiesOfAllTables(family, &files), "read file properties");
+      std::uint64_t live = 0;
+      std::uint64_t stored = 0;
+      db.GetIntProperty(family, rocksdb::DB::Properties::kEstimateLiveDataSize, &live);
+      db.GetIntProperty(family, rocksdb::DB::Properties::kLiveSstFilesSize, &stored);
+      for (const auto& [path, file] : files) {
+        bytes += static_cast<double>(file->raw_key_size + file->raw_value_size) *
+                 static_cast<double>(live) / static_cast<double>(stored + 1);
+      }
+    }
+    return static_cast<std::uint64_t>(bytes * groups.intersection(groups_).size() /
+                                      std::max(groups_.size(), 1U));
+  }
+
+  void check_unread_bytes() override {
+    view_->database->check(view_->database->db().VerifyChecksum(), "check the database");
   }
 
  private:
   const std::shared_ptr<View> view_;
+  const KeyGroupRange groups_;
   const GroupPrefix prefix_;
 };
 
 }  // namespace
 
 std::shared_ptr<KeyedSource> database_source(std::shared_ptr<OpenDatabase> database,
-                                             std::vector<rocksdb::ColumnFamilyHandle*> families,
+                                             Families families, KeyGroupRange groups,
                                              GroupPrefix prefix) {
   return std::make_shared<DatabaseSource>(
-      std::make_shared<View>(std::move(database), std::move(families)), prefix);
+      std::make_shared<View>(std::move(database), std::move(families)), groups, prefix);
 }
 
 }  // namespace cairn::detail

@@ -1,17 +1,25 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
+#include "engine/snapshot/keyed_source.h"
 #include "engine/snapshot/rocksdb/open_database.h"
-#include "engine/snapshot/snapshot_data.h"
 #include "formats/entry_layout.h"
 
 namespace cairn::detail {
 
-/// Reads a database as it is at the time of this call. `families` has one entry for each state.
+/// Column families by the names of their states.
+using Families = std::map<std::string, rocksdb::ColumnFamilyHandle*, std::less<>>;
+
+/// Reads a database that holds these key groups, as it is at the time of this call.
 std::shared_ptr<KeyedSource> database_source(std::shared_ptr<OpenDatabase> database,
-                                             std::vector<rocksdb::ColumnFamilyHandle*> families,
+                                             Families families, KeyGroupRange groups,
                                              GroupPrefix prefix);
+
+/// The least key that is above all those which start with `prefix`. A group prefix never starts
+/// with FF, so there is one.
+inline std::string after_prefix(std::string prefix) {
+  prefix.erase(prefix.find_last_not_of('\xFF') + 1);
+  ++prefix.back();
+  return prefix;
+}
 
 }  // namespace cairn::detail

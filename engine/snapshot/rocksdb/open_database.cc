@@ -67,6 +67,19 @@ class ForwardingLogger final : public rocksdb::Logger {
   }
 };
 
+/// RocksDB reports these as corruption: a later table format, and the level-0 files that RocksDB 8
+/// orders by epoch.
+bool needs_newer_rocksdb(const rocksdb::Status& status, const std::string& problem) {
+  const auto has = [&](std::string_view part) { return problem.find(part) != std::string::npos; };
+  for (int version = 6; version <= 12; ++version) {
+    if (has(fmt::format("format_version: {} ", version)) ||
+        problem.ends_with(fmt::format("format_version: {}", version))) {
+      return true;
+    }
+  }
+  return status.IsNotSupported() || (has("L0 file") && has("seqno"));
+}
+
 }  // namespace
 
 void check(const rocksdb::Status& status, std::string_view operation) {
@@ -77,20 +90,23 @@ void check(const rocksdb::Status& status, std::string_view operation) {
 }
 
 std::string family_name(std::string_view state_name) {
-  std::string name = "state-";
-  for (const char& letter : state_name) {
-    const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
-                       (letter >= '0' && letter <= '9') || letter == '-' || letter == '_';
-    name += plain ? std::string(1, letter) : '%' + to_hex({&letter, 1});
-  }
-  return name;
+  const auto is_plain = [](unsigned char letter) {
+    return letter >= ' ' && letter != 0x7F &&
+           std::string_view(R"("#%;=[\]{})").find(static_cast<char>(letter)) ==
+               std::string_view::npos;
+  };
+  const bool plain = std::ranges::all_of(state_name, is_plain) &&
+                     state_name != rocksdb::kDefaultColumnFamilyName &&
+                     !state_name.starts_with(' ') && !state_name.ends_with(' ');
+  return plain ? std::string(state_name) : '%' + to_hex(state_name);
 }
 
-rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache) {
+rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache,
+                                                 bool filters) {
   rocksdb::BlockBasedTableOptions table;
   table.format_version = 5;
   table.checksum = rocksdb::kXXH3;
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  table.filter_policy.reset(filters ? rocksdb::NewBloomFilterPolicy(10) : nullptr);
   // Indexes and filters count against the budget, and come in pieces so that a small one suffices.
   table.block_cache = std::move(block_cache);
   table.cache_index_and_filter_blocks = true;
@@ -104,8 +120,8 @@ rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache>
 }
 
 OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::DBOptions options,
-                           const FamilyOptions& family_options, bool read_only)
-    : scratch_(std::move(scratch)) {
+                           const FamilyOptions& family_options, std::optional<Origins> origins)
+    : scratch_(std::move(scratch)), origins_(std::move(origins)) {
   const fs::path path = path_in(*scratch_);
   options.info_log = std::make_shared<ForwardingLogger>();
   options.create_if_missing = !path_exists(path);
@@ -122,7 +138,29 @@ OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::D
   for (const std::string& name : names) {
     descriptors.emplace_back(name, family_options(name));
   }
-  check(open_rocksdb(options, path, descriptors, read_only, families_, db_), "open RocksDB");
+  check(open_rocksdb(options, path, descriptors, origins_.has_value(), families_, db_),
+        "open RocksDB");
+}
+
+void OpenDatabase::check(const rocksdb::Status& status, std::string_view operation) const {
+  if (status.ok() || !origins_) {
+    detail::check(status, operation);
+    return;
+  }
+  const std::string problem = status.ToString();
+  if (needs_newer_rocksdb(status, problem)) {
+    fail(ErrorKind::incompatible,
+         "cannot {}: the database needs a newer RocksDB than {}.{} ({}); build Cairn with one, or "
+         "have Flink take a canonical savepoint",
+         operation, ROCKSDB_MAJOR, ROCKSDB_MINOR, problem);
+  }
+  // The file that RocksDB names, or else the one that describes the others.
+  auto origin = std::ranges::find_if(
+      *origins_, [&](const auto& file) { return problem.find(file.first) != std::string::npos; });
+  origin = origin != origins_->end() ? origin : origins_->lower_bound("MANIFEST");
+  const bool unreadable = status.IsIOError() && !status.IsPathNotFound();
+  fail(unreadable ? ErrorKind::io : ErrorKind::damaged, "cannot {} in {}: {}", operation,
+       origin != origins_->end() ? origin->second : "a database", problem);
 }
 
 OpenDatabase::~OpenDatabase() {

@@ -4,6 +4,7 @@
 #include <rocksdb/table.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -20,30 +21,40 @@ inline std::string_view to_view(const rocksdb::Slice& slice) {
   return {slice.data(), slice.size()};
 }
 
-/// The column family of a state. State names are any bytes, and RocksDB's may not be.
+/// The column family of a state. As in Flink that is its name, unless RocksDB might stumble on it.
 std::string family_name(std::string_view state_name);
 
 /// What every column family needs in order to be read: the list merge operator and a table format
 /// that RocksDB 7.8 and later all understand.
-rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache);
+rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache,
+                                                 bool filters = true);
 
 /// A RocksDB database in a scratch directory. Cursors share it, so it may outlive its backend.
 class OpenDatabase {
  public:
   using FamilyOptions = std::function<rocksdb::ColumnFamilyOptions(const std::string& family)>;
 
+  /// The stored file that each of the database's stands for, by name.
+  using Origins = std::map<std::string, std::string>;
+
   /// The database's own folder in a scratch directory.
   static fs::path path_in(const ScratchDirectory& scratch) { return scratch.path() / "db"; }
 
   /// Opens the database that is in `path_in(*scratch)` with all its families, or creates it.
+  /// One that has `origins` is stored state, and is opened read-only.
   OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::DBOptions options,
-               const FamilyOptions& family_options, bool read_only);
+               const FamilyOptions& family_options, std::optional<Origins> origins = {});
   OpenDatabase(const OpenDatabase&) = delete;
   OpenDatabase& operator=(const OpenDatabase&) = delete;
   ~OpenDatabase();
 
   [[nodiscard]] rocksdb::DB& db() const { return *db_; }
   [[nodiscard]] const std::shared_ptr<ScratchDirectory>& scratch() const { return scratch_; }
+
+  /// As the free function, but it names stored files, and tells a newer format from damage.
+  void check(const rocksdb::Status& status, std::string_view operation) const;
+
+  [[nodiscard]] std::size_t family_count() const { return families_.size(); }
 
   // These two are not thread-safe. Their results are, and last as long as the database.
 
@@ -56,6 +67,7 @@ class OpenDatabase {
   [[nodiscard]] rocksdb::ColumnFamilyHandle* find_family(const std::string& name) const;
 
   std::shared_ptr<ScratchDirectory> scratch_;
+  const std::optional<Origins> origins_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
 };

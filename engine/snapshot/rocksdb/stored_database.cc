@@ -4,92 +4,176 @@
 #include <rocksdb/cache.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <mutex>
+#include <set>
 
+#include "engine/snapshot/cursors.h"
 #include "engine/snapshot/paths.h"
 #include "engine/snapshot/rocksdb/database_source.h"
 #include "engine/storage/stored_files.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
 
 namespace cairn::detail {
 namespace {
 
-constexpr std::size_t kReaderCacheBytes = std::size_t{4} << 20;
+enum class Linking : std::uint8_t { hard, symbolic };
 
-bool try_link(const Storage& storage, const StoredFile& file, const fs::path& target,
-              Linking linking) {
-  const auto source = is_sst(file.name) ? storage.local_path(file.path) : std::nullopt;
-  return source &&
-         (linking == Linking::hard ? ::link : ::symlink)(source->c_str(), target.c_str()) == 0;
+/// Cairn's files are checked against their checksums, unless they have been before, because RocksDB
+/// may abort the process on a damaged one.
+void assemble(const StoredDatabase& database, const fs::path& directory, Linking linking,
+              bool checked_before) {
+  make_directories(directory);
+  for (const StoredDatabase::File& file : database.files) {
+    file.bytes.check_size();
+    if (file.name.starts_with("OPTIONS-")) {
+      continue;  // it holds another machine's paths, and options that this RocksDB may not know
+    }
+    const fs::path target = directory / file.name;
+    const auto source = is_sst(file.name) ? file.bytes.local_file() : std::nullopt;
+    std::optional<File> copy;
+    if (!source ||
+        (linking == Linking::hard ? ::link : ::symlink)(source->c_str(), target.c_str()) != 0) {
+      copy.emplace(target, O_WRONLY | O_CREAT | O_EXCL);
+    }
+    const Storage::Append append =
+        copy ? Storage::Append([&](std::string_view bytes) { copy->append(bytes); }) : nullptr;
+    if (file.described && (copy || !checked_before)) {
+      read_checked(*file.bytes.storage, *file.described, append);
+    } else if (copy) {
+      file.bytes.read_chunks(append);
+    }
+  }
+}
+
+/// RocksDB takes a damaged end of its manifest for a crash, and opens an older version silently.
+void check_contents(const StoredDatabase& stored, const OpenDatabase& opened) {
+  std::vector<rocksdb::LiveFileMetaData> live;
+  opened.db().GetLiveFilesMetaData(&live);
+  std::set<std::string> used;
+  for (const rocksdb::LiveFileMetaData& file : live) {
+    used.insert(fs::path(file.name).filename());
+  }
+  for (const StoredDatabase::File& file : stored.files) {
+    if (is_sst(file.name) && !used.contains(file.name)) {
+      opened.check(rocksdb::Status::Corruption("its MANIFEST does not name " + file.name),
+                   "open RocksDB");
+    }
+  }
+  if (opened.family_count() != stored.states.size() + 1) {
+    opened.check(rocksdb::Status::Corruption(
+                     "its MANIFEST has other column families than the snapshot has states"),
+                 "open RocksDB");
+  }
+}
+
+std::shared_ptr<KeyedSource> open_read_only(const std::shared_ptr<ScratchDirectory>& scratch,
+                                            const StoredDatabase& stored, KeyGroupRange groups,
+                                            GroupPrefix prefix) {
+  // One for the process, for the indexes. Flink's are not partitioned, so one shard has to fit
+  // them.
+  static const auto kCache = rocksdb::NewLRUCache(std::size_t{24} << 20, /*num_shard_bits=*/0);
+  const auto family_options = [](const std::string& /*family*/) {
+    rocksdb::ColumnFamilyOptions options = base_family_options(kCache, /*filters=*/false);
+    options.num_levels = 64;  // a job may have chosen more than RocksDB's default
+    return options;
+  };
+  rocksdb::DBOptions options;
+  options.max_open_files = 256;
+  OpenDatabase::Origins origins;
+  for (const StoredDatabase::File& file : stored.files) {
+    origins[file.name] = file.bytes.name();
+  }
+  auto database =
+      std::make_shared<OpenDatabase>(scratch, options, family_options, std::move(origins));
+  if (stored.from_flink) {
+    check_contents(stored, *database);
+  }
+  Families families;
+  for (const std::string& state : stored.states) {
+    families[state] = database->family(stored.family_of(state));
+  }
+  return database_source(std::move(database), std::move(families), groups, prefix);
 }
 
 class StoredDatabaseSource final : public KeyedSource {
  public:
-  StoredDatabaseSource(std::shared_ptr<Storage> storage, const SubtaskState& subtask)
-      : storage_(std::move(storage)),
-        files_(subtask.database_files),
-        prefix_(subtask.partitioning.max_parallelism()) {
-    for (const StateInfo& state : subtask.keyed_states) {
-      family_names_.push_back(family_name(state.name));
+  StoredDatabaseSource(std::shared_ptr<const StoredDatabase> database, KeyGroupRange groups,
+                       GroupPrefix prefix)
+      : database_(std::move(database)), groups_(groups), prefix_(prefix) {}
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    const auto is_wanted = [&](const std::string& state) {
+      return selection.states.contains(state);
+    };
+    // After a rescale, Flink's files still hold other subtasks' keys.
+    if (!groups_.contains(group) || std::ranges::none_of(database_->states, is_wanted)) {
+      return empty_cursor();
     }
+    return open(/*keep=*/true)->read(group, selection);
   }
 
-  std::unique_ptr<Cursor> read(KeyGroup group, std::optional<std::size_t> state) override {
-    const std::scoped_lock lock(mutex_);
-    if (opened_ == nullptr) {
-      opened_ = open();
+  std::uint64_t survey(KeyGroupRange groups) override {
+    if (estimated_bytes_ == 0) {
+      estimated_bytes_ = std::max<std::uint64_t>(open(/*keep=*/false)->survey(groups_), 1);
     }
-    return opened_->read(group, state);
+    return estimated_bytes_ / std::max(groups_.size(), 1U) * groups.intersection(groups_).size();
   }
 
-  void release() override {
+  void check_unread_bytes() override { open(/*keep=*/false)->check_unread_bytes(); }
+
+  void passed(KeyGroup group, bool last) override {
     const std::scoped_lock lock(mutex_);
-    opened_.reset();
+    if (last || group + 1 >= groups_.end) {
+      opened_.reset();
+    }
   }
 
  private:
-  [[nodiscard]] std::shared_ptr<KeyedSource> open() const {
-    auto scratch = std::make_shared<ScratchDirectory>(fs::path());
-    fetch_database(*storage_, files_, OpenDatabase::path_in(*scratch), Linking::symbolic);
-    const auto cache = rocksdb::NewLRUCache(kReaderCacheBytes);
-    auto database = std::make_shared<OpenDatabase>(
-        std::move(scratch), rocksdb::DBOptions(),
-        [&](const std::string&) { return base_family_options(cache); },
-        /*read_only=*/true);
-    std::vector<rocksdb::ColumnFamilyHandle*> families;
-    families.reserve(family_names_.size());
-    for (const std::string& name : family_names_) {
-      families.push_back(database->family(name));
+  std::shared_ptr<KeyedSource> open(bool keep) {
+    const std::scoped_lock lock(mutex_);
+    if (opened_ != nullptr) {
+      return opened_;
     }
-    return database_source(std::move(database), std::move(families), prefix_);
+    const auto scratch = std::make_shared<ScratchDirectory>(fs::path());
+    assemble(*database_, OpenDatabase::path_in(*scratch), Linking::symbolic, checked_);
+    checked_ = true;
+    auto opened = open_read_only(scratch, *database_, groups_, prefix_);
+    opened_ = keep ? opened : nullptr;
+    return opened;
   }
 
-  const std::shared_ptr<Storage> storage_;
-  const std::vector<StoredFile> files_;
+  const std::shared_ptr<const StoredDatabase> database_;
+  const KeyGroupRange groups_;
   const GroupPrefix prefix_;
-  std::vector<std::string> family_names_;
+
+  std::atomic<std::uint64_t> estimated_bytes_ = 0;
+
   std::mutex mutex_;
+  bool checked_ = false;
   std::shared_ptr<KeyedSource> opened_;
 };
 
 }  // namespace
 
-void fetch_database(Storage& storage, std::span<const StoredFile> files, const fs::path& directory,
-                    Linking linking) {
-  make_directories(directory);
-  for (const StoredFile& file : files) {
-    const fs::path target = directory / file.name;
-    if (try_link(storage, file, target, linking)) {
-      read_checked(storage, file);
-    } else {
-      File copy(target, O_WRONLY | O_CREAT | O_EXCL);
-      read_checked(storage, file, [&](std::string_view bytes) { copy.append(bytes); });
-    }
-  }
+std::string StoredDatabase::family_of(const std::string& state) const {
+  return from_flink ? state : family_name(state);
 }
 
-std::shared_ptr<KeyedSource> stored_database_source(std::shared_ptr<Storage> storage,
-                                                    const SubtaskState& subtask) {
-  return std::make_shared<StoredDatabaseSource>(std::move(storage), subtask);
+void copy_database(const StoredDatabase& database, const fs::path& directory) {
+  if (database.from_flink) {  // only RocksDB's own checksums can vouch for it
+    StoredDatabaseSource(std::make_shared<StoredDatabase>(database), {}, GroupPrefix(1))
+        .check_unread_bytes();
+  }
+  assemble(database, directory, Linking::hard, /*checked_before=*/false);
+}
+
+std::shared_ptr<KeyedSource> stored_database_source(std::shared_ptr<const StoredDatabase> database,
+                                                    KeyGroupRange groups,
+                                                    std::uint32_t max_parallelism) {
+  return std::make_shared<StoredDatabaseSource>(std::move(database), groups,
+                                                GroupPrefix(max_parallelism));
 }
 
 }  // namespace cairn::detail

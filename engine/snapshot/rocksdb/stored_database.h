@@ -1,26 +1,32 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <span>
-
 #include "engine/snapshot/snapshot_data.h"
 #include "engine/storage/posix.h"
 
 namespace cairn::detail {
 
-enum class Linking : std::uint8_t {
-  hard,      ///< The copy does not depend on the stored files.
-  symbolic,  ///< Works across file systems, and does for reading.
+/// The RocksDB database of one subtask in a snapshot.
+struct StoredDatabase {
+  struct File {
+    std::string name;
+    Region bytes;
+    std::optional<StoredFile> described = {};  ///< Only Cairn stores checksums and ids.
+  };
+
+  [[nodiscard]] std::string family_of(const std::string& state) const;
+
+  std::vector<File> files;
+  std::vector<std::string> states;
+  bool from_flink = false;
 };
 
-/// Puts a checkpoint's database together in a new directory. SST files are linked where possible.
-/// Every file is checked first, because RocksDB may abort the process on a damaged one.
-void fetch_database(Storage& storage, std::span<const StoredFile> files, const fs::path& directory,
-                    Linking linking);
+/// Checks every byte, and puts the database together in a new directory, which does not depend on
+/// the stored files. SST files are hard links where they can be.
+void copy_database(const StoredDatabase& database, const fs::path& directory);
 
-/// Reads the database of a subtask in a checkpoint. It is fetched at the first read.
-std::shared_ptr<KeyedSource> stored_database_source(std::shared_ptr<Storage> storage,
-                                                    const SubtaskState& subtask);
+/// Reads a database, which is put together in the temporary directory at the first use.
+std::shared_ptr<KeyedSource> stored_database_source(std::shared_ptr<const StoredDatabase> database,
+                                                    KeyGroupRange groups,
+                                                    std::uint32_t max_parallelism);
 
 }  // namespace cairn::detail

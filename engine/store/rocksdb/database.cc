@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "engine/snapshot/rocksdb/compat.h"
 #include "engine/store/rocksdb/sorted_files.h"
 #include "engine/store/table/changes.h"
 #include "formats/fail.h"
@@ -38,14 +39,6 @@ rocksdb::DBOptions database_options(std::size_t write_buffer_bytes,
   return options;
 }
 
-/// The least key that is above all those which start with `prefix`. A group prefix never starts
-/// with FF, so there is one.
-std::string after_prefix(std::string prefix) {
-  prefix.erase(prefix.find_last_not_of('\xFF') + 1);
-  ++prefix.back();
-  return prefix;
-}
-
 rocksdb::Status add_to(rocksdb::WriteBatch& batch, const Family& family, const Change& change) {
   switch (change.kind) {
     case Change::Kind::put:
@@ -67,8 +60,7 @@ Database::Database(std::shared_ptr<ScratchDirectory> scratch,
       prefix_(prefix),
       opened_(std::make_shared<OpenDatabase>(
           std::move(scratch), database_options(write_buffer_bytes_, block_cache_),
-          [this](const std::string& name) { return family_named(name).options; },
-          /*read_only=*/false)) {}
+          [this](const std::string& name) { return family_named(name).options; })) {}
 
 Database::~Database() { rocksdb::CancelAllBackgroundWork(&opened_->db(), /*wait=*/true); }
 
@@ -100,6 +92,7 @@ void Database::add_state(const StateInfo& state) {
   if (state.ttl) {
     family.expiry->record_stamps(state.kind);
   }
+  family.state = state.name;
   family.handle = opened_->find_or_create_family(name, family.options);
   const std::scoped_lock lock(mutex_);
   families_.push_back(&family);
@@ -238,6 +231,15 @@ void Database::check_interrupted() const {
 const Family& Database::family(StateId state) const {
   const std::scoped_lock lock(mutex_);
   return *families_[state];
+}
+
+Families Database::families() const {
+  const std::scoped_lock lock(mutex_);
+  Families by_state;
+  for (const Family* family : families_) {
+    by_state[family->state] = family->handle;
+  }
+  return by_state;
 }
 
 std::vector<rocksdb::ColumnFamilyHandle*> Database::handles() const {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/snapshot/rocksdb/open_database.h"
+#include "engine/snapshot/rocksdb/database_source.h"
 #include "engine/store/rocksdb/family_expiry.h"
 #include "engine/store/table/backing.h"
 #include "formats/entry_layout.h"
@@ -18,6 +18,7 @@ namespace cairn::detail {
 
 /// A state's column family.
 struct Family {
+  std::string state;
   rocksdb::ColumnFamilyOptions options;
   std::shared_ptr<FamilyExpiry> expiry;
   rocksdb::ColumnFamilyHandle* handle = nullptr;
@@ -53,6 +54,7 @@ class Database final : public Backing {
   void interrupt();
 
   [[nodiscard]] const Family& family(StateId state) const;
+  [[nodiscard]] Families families() const;
   [[nodiscard]] std::vector<rocksdb::ColumnFamilyHandle*> handles() const;
   [[nodiscard]] const std::shared_ptr<OpenDatabase>& opened() const { return opened_; }
   [[nodiscard]] GroupPrefix prefix() const { return prefix_; }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/snapshot/operator_source.h"
 #include "engine/snapshot/rocksdb/stored_database.h"
+#include "engine/snapshot/sorter.h"
 #include "engine/store/budget.h"
 #include "engine/store/rocksdb/sorted_files.h"
 
@@ -10,25 +12,35 @@ namespace cairn::detail {
 namespace {
 
 const Part* find_linkable(const StoreConfig& config) {
-  const auto parts = config.snapshot->data().parts_of(config.restored->name);
-  const auto part = std::ranges::find_if(parts, [&](const Part& each) {
-    return each.storage != nullptr && each.subtask.key_groups == config.key_groups;
-  });
-  return part == parts.end() ? nullptr : &*part;
+  for (const Part& part : config.snapshot->data().parts_of(*config.restored)) {
+    const auto is_named_alike = [&](const std::string& state) {
+      return part.database->family_of(state) == family_name(state);
+    };
+    if (part.database != nullptr && part.subtask.key_groups == config.key_groups &&
+        std::ranges::all_of(part.database->states, is_named_alike)) {
+      return &part;
+    }
+  }
+  return nullptr;
 }
 
-void ingest_entries(const StoreConfig& config, const RestoredDatabase& into) {
+void ingest_entries(const StoreConfig& config, KeyedSource& source, const Selection& selection,
+                    const RestoredDatabase& into) {
   std::vector<SortedFiles> files;
   files.reserve(into.state_count);
   for (StateId state = 0; state < into.state_count; ++state) {
     files.emplace_back(*into.database->opened(), into.database->family(state));
   }
-  for_each_group(*config.snapshot, *config.restored, config.key_groups, std::nullopt,
-                 [&](KeyGroup /*group*/, const std::unique_ptr<Cursor>& cursor) {
-                   while (const auto entry = cursor->next()) {
-                     files[entry->state].add({Change::Kind::put, entry->key, entry->value});
-                   }
-                 });
+  const auto add_group = [&](KeyGroup /*group*/, std::unique_ptr<Cursor> entries,
+                             const Emit& /*emit*/) {
+    entries = sorted_cursor(std::move(entries), config.work_dir, Sorter::kTotalBytes);
+    while (const auto entry = entries->next()) {
+      files[entry->state].add({Change::Kind::put, entry->key, entry->value});
+    }
+  };
+  for_each_group(
+      source,
+      {.groups = config.key_groups, .selection = selection, .read = add_group, .threads = 1});
   std::ranges::for_each(files, &SortedFiles::ingest);
 }
 
@@ -40,8 +52,7 @@ RestoredDatabase restore_database(const StoreConfig& config) {
   const Part* linkable = config.restored != nullptr ? find_linkable(config) : nullptr;
   if (linkable != nullptr) {
     result.linked_files = linkable->subtask.database_files;
-    fetch_database(*linkable->storage, result.linked_files, OpenDatabase::path_in(*scratch),
-                   Linking::hard);
+    copy_database(*linkable->database, OpenDatabase::path_in(*scratch));
   }
   result.database = std::make_unique<Database>(std::move(scratch), config.budget->block_cache(),
                                                GroupPrefix(config.max_parallelism));
@@ -54,9 +65,13 @@ RestoredDatabase restore_database(const StoreConfig& config) {
       ++result.state_count;
     }
   }
-  if (linkable == nullptr) {
-    ingest_entries(config, result);
+  Selection unlinked(config.restored->states);
+  if (linkable != nullptr) {
+    std::ranges::for_each(linkable->database->states,
+                          [&](const std::string& state) { unlinked.states.erase(state); });
   }
+  OperatorSource source(*config.snapshot, *config.restored);
+  ingest_entries(config, source, unlinked, result);
   return result;
 }
 

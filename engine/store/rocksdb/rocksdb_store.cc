@@ -18,6 +18,7 @@ class RocksDbStore final : public Store {
  public:
   RocksDbStore(const StoreConfig& config, RestoredDatabase restored)
       : clock_(config.clock),
+        key_groups_(config.key_groups),
         database_(std::move(restored.database)),
         capturer_(*database_, restored.linked_files),
         table_(config.key_groups, *database_),
@@ -94,8 +95,8 @@ class RocksDbStore final : public Store {
   }
 
   std::shared_future<std::shared_ptr<KeyedSource>> cut_view() override {
-    return cut([this, families = database_->handles()] {
-      return database_source(database_->opened(), families, database_->prefix());
+    return cut([this, families = database_->families()] {
+      return database_source(database_->opened(), families, key_groups_, database_->prefix());
     });
   }
 
@@ -223,6 +224,7 @@ class RocksDbStore final : public Store {
   }
 
   const std::shared_ptr<const Clock> clock_;
+  const KeyGroupRange key_groups_;
   const std::unique_ptr<Database> database_;
   Capturer capturer_;  // the flusher's thread only
   Gate gate_;

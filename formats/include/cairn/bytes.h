@@ -120,6 +120,9 @@ class ByteWriter {
   [[nodiscard]] char* data() { return buffer_.data(); }
   [[nodiscard]] std::size_t size() const { return size_; }
 
+  /// Takes back all that was written after the first `size` bytes.
+  void truncate(std::size_t size) { size_ = size; }
+
   /// Empties the buffer. It keeps its memory, unless that is a lot.
   void clear() {
     size_ = 0;

@@ -1,0 +1,35 @@
+#include "cairn/convert.h"
+
+#include "engine/convert/rescale.h"
+#include "engine/savepoint/savepoint_writer.h"
+#include "engine/storage/posix.h"
+
+namespace cairn {
+
+Conversion convert(const Snapshot& from, const std::filesystem::path& directory,
+                   const ConvertOptions& options) {
+  detail::require_absent(directory);
+  detail::Changes changes;
+  Snapshot edited = options.discard_in_flight ? discard_in_flight(from, changes) : from;
+  edited = drop_states(edited, options.drop_states, changes);
+  edited = drop_operators(edited, options.drop_operators, changes);
+  // Keys go first, so that a patch can give one of them new state.
+  edited = drop_keys(edited, options.drop_keys, changes);
+  if (options.patch) {
+    edited = apply_patch(edited, *options.patch, changes);
+  }
+  edited = rename_operators(edited, options.rename_operators, changes);
+
+  detail::require_complete(edited.info());
+  detail::Rescaling rescaling(edited, options, changes);
+  detail::check_writable(edited, directory, options.savepoint, rescaling.regroups() ? 2 : 1);
+  edited = std::move(rescaling).apply(detail::absolute_path(directory).parent_path(),
+                                      options.savepoint.progress);
+
+  std::vector<std::string> described;
+  Snapshot savepoint = detail::write_checked_savepoint(edited, directory, options.savepoint,
+                                                       [&] { described = changes.describe(); });
+  return {std::move(savepoint), std::move(described)};
+}
+
+}  // namespace cairn

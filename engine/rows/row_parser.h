@@ -1,0 +1,44 @@
+#pragma once
+
+#include "engine/snapshot/entry_splitter.h"
+
+namespace cairn::detail {
+
+/// Fails with `misuse` if the JSON is not an object, or has a field that no row has.
+void check_row_fields(const JsonValue& row);
+
+/// The kind that a row names, if it does.
+std::optional<StateKind> kind_of_row(const JsonValue& row);
+
+/// Turns rows of one state, as `cairn dump` writes them, into stored bytes. A row that does not fit
+/// is a `misuse` error that names the field.
+class RowParser {
+ public:
+  struct Row {
+    KeyGroup group = 0;
+    std::string key = {};                   ///< As it is stored; of a broadcast state, the map key.
+    std::optional<std::string> value = {};  ///< Absent if the row says that there is no entry.
+  };
+
+  RowParser(const OperatorInfo& op, const StateInfo& state);
+
+  /// With `"delete":true`, only an element of an operator list needs its value.
+  [[nodiscard]] Row parse(const JsonValue& row) const;
+
+  const EntrySplitter splitter;
+
+ private:
+  [[nodiscard]] Row parse_key(const JsonValue& row) const;
+  [[nodiscard]] std::optional<std::string> parse_value(const JsonValue& row) const;
+
+  const Partitioning partitioning_;
+  const StateInfo state_;
+};
+
+bool is_deletion(const JsonValue& row);
+
+/// The keys that a user may mean by a text, the likeliest first: its JSON as a row shows it, a
+/// string without the quotes, or the hex of a key that is not a scalar.
+std::vector<std::string> keys_meant_by(std::string_view text, const Type& key_type);
+
+}  // namespace cairn::detail

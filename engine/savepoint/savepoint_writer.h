@@ -1,0 +1,20 @@
+#pragma once
+
+#include "cairn/savepoint.h"
+
+namespace cairn::detail {
+
+/// Fails with `misuse` if something is at the path.
+void require_absent(const std::filesystem::path& directory);
+
+/// Fails with all that can be known before the long work: the state cannot be converted whole, the
+/// directory exists, or the disk lacks room for this many copies of the savepoint.
+void check_writable(const Snapshot& from, const std::filesystem::path& directory,
+                    const SavepointOptions& options, std::uint64_t copies);
+
+/// For a snapshot that has passed that check. If `before_publishing` throws, nothing is left.
+Snapshot write_checked_savepoint(const Snapshot& from, const std::filesystem::path& directory,
+                                 const SavepointOptions& options,
+                                 const std::function<void()>& before_publishing);
+
+}  // namespace cairn::detail

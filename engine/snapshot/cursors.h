@@ -1,0 +1,78 @@
+#pragma once
+
+#include <algorithm>
+
+#include "cairn/snapshot.h"
+#include "cairn/verdict.h"
+#include "engine/snapshot/keyed_source.h"
+
+// Cursors that are made of other things.
+
+namespace cairn::detail {
+
+/// A cursor whose entries a function gives.
+template <typename Next>
+std::unique_ptr<Cursor> make_cursor(bool sorted, Next next) {
+  class FunctionCursor final : public Cursor {
+   public:
+    FunctionCursor(bool in_order, Next function) : sorted_(in_order), next_(std::move(function)) {}
+    std::optional<Entry> next() override { return next_(); }
+    [[nodiscard]] bool sorted() const override { return sorted_; }
+
+   private:
+    bool sorted_;
+    Next next_;
+  };
+  return std::make_unique<FunctionCursor>(sorted, std::move(next));
+}
+
+inline std::unique_ptr<Cursor> empty_cursor() {
+  return make_cursor(true, [] { return std::optional<Entry>(); });
+}
+
+/// `filter(entry, replacement)` gives a Verdict on each entry's value.
+template <typename Filter>
+std::unique_ptr<Cursor> filtered(std::unique_ptr<Cursor> source, Filter filter) {
+  const bool sorted = source->sorted();
+  return make_cursor(sorted,
+                     [source = std::move(source), filter = std::move(filter),
+                      replacement = std::string()]() mutable -> std::optional<Entry> {
+                       while (std::optional<Entry> entry = source->next()) {
+                         const Verdict verdict = filter(*entry, replacement);
+                         if (verdict == Verdict::replace) {
+                           entry->value = replacement;
+                         }
+                         if (verdict != Verdict::drop) {
+                           return entry;
+                         }
+                       }
+                       return std::nullopt;
+                     });
+}
+
+/// The selected entries of a cursor whose states are numbered by their place in `names`.
+inline std::unique_ptr<Cursor> selected(std::unique_ptr<Cursor> source,
+                                        std::span<const std::string> names,
+                                        const Selection& selection) {
+  const bool sorted = source->sorted() && std::ranges::is_sorted(names);
+  return make_cursor(sorted,
+                     [source = std::move(source),
+                      numbers = selection.numbers_of(names)]() -> std::optional<Entry> {
+                       while (const std::optional<Entry> entry = source->next()) {
+                         if (const std::optional<std::size_t> number = numbers[entry->state]) {
+                           return Entry{*number, entry->key, entry->value};
+                         }
+                       }
+                       return std::nullopt;
+                     });
+}
+
+inline std::unique_ptr<Cursor> chained(std::unique_ptr<Cursor> first,
+                                       std::unique_ptr<Cursor> second) {
+  return make_cursor(false, [first = std::move(first), second = std::move(second)] {
+    const std::optional<Entry> entry = first->next();
+    return entry ? entry : second->next();
+  });
+}
+
+}  // namespace cairn::detail

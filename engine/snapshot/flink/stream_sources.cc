@@ -1,0 +1,333 @@
+#include "engine/snapshot/flink/stream_sources.h"
+
+#include "engine/snapshot/cursors.h"
+#include "engine/snapshot/sorter.h"
+#include "formats/checksum.h"
+#include "formats/fail.h"
+#include "formats/flink/heap_stream.h"
+#include "formats/flink/raw_timers.h"
+
+namespace cairn::detail {
+namespace {
+
+/// The offset of a group that has no bytes.
+constexpr std::uint64_t kNoCanonicalGroup = 0;
+constexpr std::uint64_t kNoRawGroup = ~std::uint64_t{0};
+
+/// What streams of all layouts share.
+class StreamSource : public KeyedSource {
+ public:
+  StreamSource(const KeyedStream& stream, std::uint64_t no_group, bool compressed)
+      : compressed_(compressed),
+        bytes_(stream.bytes),
+        groups_(stream.handle.key_groups),
+        prefix_(stream.max_parallelism),
+        extents_(groups_.size()) {
+    // A group's length is not stored: it reaches to the next one that is there.
+    std::uint64_t end = bytes_.size;
+    for (std::size_t i = extents_.size(); i-- > 0;) {
+      const std::uint64_t offset = stream.handle.offsets[i];
+      if (offset == no_group) {
+        continue;
+      }
+      if (offset > end || (offset == end && no_group != kNoRawGroup)) {
+        fail(ErrorKind::damaged, "the key group offsets of {} are out of order", bytes_.name());
+      }
+      extents_[i] = {offset, std::exchange(end, offset) - offset};
+    }
+  }
+
+  std::uint64_t survey(KeyGroupRange groups) override {
+    bytes_.check_size();
+    std::uint64_t bytes = 0;
+    for (KeyGroup group = groups.first; group < groups.end; ++group) {
+      bytes += region_of(group).size;
+    }
+    return compressed_ ? 2 * bytes : bytes;
+  }
+
+  void check_unread_bytes() override { bytes_.check_size(); }
+
+ protected:
+  [[nodiscard]] Region region_of(KeyGroup group) const {
+    const auto [offset, size] =
+        groups_.contains(group) ? extents_[group - groups_.first] : Extent();
+    return bytes_.part(offset, size);
+  }
+
+  [[nodiscard]] std::string context_of(KeyGroup group) const {
+    return fmt::format("cannot read key group {} of {}", group, bytes_.name());
+  }
+
+  const bool compressed_;
+  const Region bytes_;
+  const KeyGroupRange groups_;
+  const GroupPrefix prefix_;
+
+ private:
+  using Extent = std::pair<std::uint64_t, std::uint64_t>;
+  std::vector<Extent> extents_;
+};
+
+class CanonicalCursor final : public Cursor {
+ public:
+  struct Expected {
+    std::string prefix;
+    std::size_t states;
+    bool sorted;
+  };
+
+  CanonicalCursor(const Region& region, bool compressed, Expected expected, std::string context)
+      : reader_(region, compressed), expected_(std::move(expected)), context_(std::move(context)) {}
+
+  std::optional<Entry> next() override {
+    return with_context(context_, [&]() -> std::optional<Entry> {
+      for (;;) {
+        if (const auto entry = parser_.next(reader_.unused())) {
+          if (entry->state >= expected_.states || !entry->key.starts_with(expected_.prefix)) {
+            fail(ErrorKind::damaged, "an entry belongs to an unknown state or another key group");
+          }
+          return Entry{entry->state, entry->key, entry->value};
+        }
+        const bool more = (parser_.ended() && !reader_.unused().empty()) || reader_.refill();
+        if (parser_.ended() == more) {
+          fail(ErrorKind::damaged, "it {}", more ? "goes on after its end" : "is cut short");
+        }
+        if (!more) {
+          return std::nullopt;
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] bool sorted() const override { return expected_.sorted; }
+
+ private:
+  RegionReader reader_;
+  flink::GroupParser parser_;
+  const Expected expected_;
+  const std::string context_;
+};
+
+class CanonicalSource final : public StreamSource {
+ public:
+  CanonicalSource(const KeyedStream& stream, const flink::KeyedHeader& header,
+                  std::vector<std::uint64_t> checksums)
+      : StreamSource(stream, kNoCanonicalGroup, header.compressed),
+        names_(names_of(header.states)),
+        checksums_(std::move(checksums)) {}
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    const Region region = region_of(group);
+    if (region.size == 0) {
+      return empty_cursor();
+    }
+    if (!checksums_.empty()) {
+      Checksum checksum;
+      region.read_chunks([&](std::string_view bytes) { checksum.add(bytes); });
+      if (const std::uint64_t expected = checksums_[group - groups_.first];
+          checksum.value() != expected) {
+        fail(ErrorKind::damaged, "{}: it has checksum {:016x}, expected {:016x}", context_of(group),
+             checksum.value(), expected);
+      }
+    }
+    const CanonicalCursor::Expected expected{prefix_.of(group), names_.size(), !checksums_.empty()};
+    return selected(
+        std::make_unique<CanonicalCursor>(region, compressed_, expected, context_of(group)), names_,
+        selection);
+  }
+
+ private:
+  const std::vector<std::string> names_;
+  const std::vector<std::uint64_t> checksums_;
+};
+
+using HeapStates = std::vector<flink::HeapState>;
+
+class HeapCursor final : public Cursor {
+ public:
+  HeapCursor(const Region& region, bool compressed, std::shared_ptr<const HeapStates> states,
+             std::string prefix, std::string context)
+      : reader_(region, compressed),
+        states_(std::move(states)),
+        parser_(*states_, std::move(prefix)),
+        context_(std::move(context)) {}
+
+  std::optional<Entry> next() override {
+    return with_context(context_, [&]() -> std::optional<Entry> {
+      if (const auto entry = parse()) {
+        return Entry{entry->state, entry->key, entry->value};
+      }
+      if (!reader_.unused().empty() || reader_.refill()) {
+        fail(ErrorKind::damaged, "it goes on after its end");
+      }
+      return std::nullopt;
+    });
+  }
+
+  [[nodiscard]] bool sorted() const override { return false; }
+
+ private:
+  std::optional<flink::GroupEntry> parse() {
+    // An exception is slow, so it is best that an item seldom reaches past what has been read.
+    if (reader_.unused().size() < 1024 && more_) {
+      more_ = reader_.refill();
+    }
+    for (;;) {
+      try {
+        return parser_.next(reader_.unused());
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::damaged || !reader_.refill()) {
+          throw;
+        }
+      }
+    }
+  }
+
+  RegionReader reader_;
+  bool more_ = true;
+  const std::shared_ptr<const HeapStates> states_;
+  flink::HeapGroupParser parser_;
+  const std::string context_;
+};
+
+class HeapSource final : public StreamSource {
+ public:
+  HeapSource(const KeyedStream& stream, const flink::KeyedHeader& header)
+      : StreamSource(stream, kNoCanonicalGroup, header.compressed),
+        names_(names_of(header.states)) {
+    for (const StateInfo& state : header.states) {
+      states_->emplace_back(header.key_type, state);
+    }
+  }
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    const Region region = region_of(group);
+    if (region.size == 0) {
+      return empty_cursor();
+    }
+    const Region after_number = region.part(sizeof group, region.size - sizeof group);
+    return selected(std::make_unique<HeapCursor>(after_number, compressed_, states_,
+                                                 prefix_.of(group), context_of(group)),
+                    names_, selection);
+  }
+
+  /// A state that cannot be delimited is in the way only if it has entries.
+  std::uint64_t survey(KeyGroupRange groups) override {
+    if (!std::ranges::all_of(*states_, &flink::HeapState::is_delimited)) {
+      for (KeyGroup group = groups.first; group < groups.end; ++group) {
+        read(group, {})->next();
+      }
+    }
+    return StreamSource::survey(groups);
+  }
+
+ private:
+  const std::vector<std::string> names_;
+  const std::shared_ptr<HeapStates> states_ = std::make_shared<HeapStates>();
+};
+
+class RawTimerSource final : public StreamSource {
+ public:
+  RawTimerSource(const KeyedStream& stream, std::shared_ptr<KeyedSource> other)
+      : StreamSource(stream, kNoRawGroup, /*compressed=*/false), other_(std::move(other)) {}
+
+  /// Every group names the same queues.
+  [[nodiscard]] std::optional<std::vector<StateInfo>> find_queues() const {
+    for (KeyGroup group = groups_.first; group < groups_.end; ++group) {
+      if (region_of(group).size > 0) {
+        return parse(group, [](const std::string& /*queue*/, std::string_view /*element*/) {});
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    const auto timers = std::make_shared<Sorter>(fs::path(), Sorter::kTotalBytes / 8);
+    const std::string prefix = prefix_.of(group);
+    const auto add = [&](const std::string& queue, std::string_view element) {
+      if (const auto wanted = selection.states.find(queue); wanted != selection.states.end()) {
+        timers->add(0, {wanted->second, prefix + std::string(element), {}});
+      }
+    };
+    if (region_of(group).size > 0 && !parse(group, add)) {
+      fail(ErrorKind::damaged, "{}: it does not hold timers, as the others do", context_of(group));
+    }
+    timers->finish();
+    return other_ != nullptr ? chained(other_->read(group, selection), timers->read(0))
+                             : timers->read(0);
+  }
+
+  std::uint64_t survey(KeyGroupRange groups) override {
+    return StreamSource::survey(groups) + (other_ != nullptr ? other_->survey(groups) : 0);
+  }
+
+  void check_unread_bytes() override {
+    StreamSource::check_unread_bytes();
+    if (other_ != nullptr) {
+      other_->check_unread_bytes();
+    }
+  }
+
+  void passed(KeyGroup group, bool last) override {
+    if (other_ != nullptr) {
+      other_->passed(group, last);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::vector<StateInfo>> parse(KeyGroup group,
+                                                            const flink::VisitTimer& visit) const {
+    return with_context(context_of(group),
+                        [&] { return flink::read_raw_timers(region_of(group).read_all(), visit); });
+  }
+
+  const std::shared_ptr<KeyedSource> other_;
+};
+
+}  // namespace
+
+Region header_of(const KeyedStream& stream) {
+  const auto& offsets = stream.handle.offsets;
+  const auto first = std::ranges::find_if(
+      offsets, [](std::uint64_t offset) { return offset != kNoCanonicalGroup; });
+  return first == offsets.end() ? stream.bytes : stream.bytes.part(0, *first);
+}
+
+bool has_heap_layout(const KeyedStream& stream) {
+  // Every group is there and starts with its number. One alone could be a canonical group 0.
+  KeyGroup group = stream.handle.key_groups.first;
+  return std::ranges::all_of(stream.handle.offsets, [&](std::uint64_t offset) {
+    std::string start(sizeof group, '\0');
+    if (offset != kNoCanonicalGroup) {
+      stream.bytes.read(offset, start);
+    }
+    return offset != kNoCanonicalGroup && decode<KeyGroup>(start) == group++;
+  });
+}
+
+std::shared_ptr<KeyedSource> canonical_source(const KeyedStream& stream,
+                                              const flink::KeyedHeader& header,
+                                              std::vector<std::uint64_t> checksums) {
+  return std::make_shared<CanonicalSource>(stream, header, std::move(checksums));
+}
+
+std::shared_ptr<KeyedSource> heap_source(const KeyedStream& stream,
+                                         const flink::KeyedHeader& header) {
+  return std::make_shared<HeapSource>(stream, header);
+}
+
+std::optional<RawTimers> with_raw_timers(const KeyedStream& stream,
+                                         std::shared_ptr<KeyedSource> other_state) {
+  // An operator's own raw state may have its groups in any order.
+  std::vector<std::uint64_t> offsets = stream.handle.offsets;
+  std::erase(offsets, kNoRawGroup);
+  if (!std::ranges::is_sorted(offsets)) {
+    return std::nullopt;
+  }
+  auto source = std::make_shared<RawTimerSource>(stream, std::move(other_state));
+  auto queues = source->find_queues();
+  return queues ? std::optional(RawTimers{std::move(*queues), std::move(source)}) : std::nullopt;
+}
+
+}  // namespace cairn::detail

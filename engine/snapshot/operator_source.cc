@@ -1,0 +1,95 @@
+#include "engine/snapshot/operator_source.h"
+
+#include <algorithm>
+
+#include "engine/snapshot/cursors.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn::detail {
+
+OperatorSource::OperatorSource(const Snapshot& snapshot, const OperatorInfo& op) {
+  for (const Part& part : snapshot.data().parts_of(op)) {
+    if (part.has_changelog) {
+      fail(ErrorKind::incompatible,
+           "operator {} has a pending changelog, which only Flink can replay; restore the "
+           "checkpoint in Flink and "
+           "take a savepoint, or leave this operator out",
+           quote(op.uid()));
+    }
+    if (part.keyed != nullptr && !part.subtask.key_groups.empty()) {
+      held_.push_back({part.subtask.key_groups, part.keyed});
+    }
+  }
+  std::ranges::sort(held_, {}, [](const Held& each) { return each.groups.first; });
+}
+
+KeyedSource* OperatorSource::source_of(KeyGroup group) const {
+  const auto found =
+      std::ranges::upper_bound(held_, group, {}, [](const Held& each) { return each.groups.end; });
+  return found != held_.end() && found->groups.contains(group) ? found->source.get() : nullptr;
+}
+
+std::unique_ptr<Cursor> OperatorSource::read(KeyGroup group, const Selection& selection) {
+  KeyedSource* source = source_of(group);
+  return source != nullptr && !selection.states.empty() ? source->read(group, selection)
+                                                        : empty_cursor();
+}
+
+std::uint64_t OperatorSource::survey(KeyGroupRange groups) {
+  std::uint64_t bytes = 0;
+  for (const Held& each : held_) {
+    if (const KeyGroupRange own = each.groups.intersection(groups); !own.empty()) {
+      bytes += each.source->survey(own);
+    }
+  }
+  return bytes;
+}
+
+void OperatorSource::passed(KeyGroup group, bool last) {
+  if (KeyedSource* source = source_of(group)) {
+    source->passed(group, last);
+  }
+}
+
+ProgressMeter::ProgressMeter(Progress progress, std::string stage,
+                             std::span<const OperatorInfo> operators)
+    : progress_(std::move(progress)), stage_(std::move(stage)) {
+  double total = 0;
+  for (const OperatorInfo& op : operators) {
+    for (const SubtaskInfo& subtask : op.subtasks) {
+      const double bytes = has_keyed_state(op) ? static_cast<double>(subtask.bytes + 1) : 0;
+      group_shares_[op.id] += bytes / op.partitioning.max_parallelism();
+      total += bytes;
+    }
+  }
+  for (auto& [id, share] : group_shares_) {
+    share /= std::max(total, 1.0);
+  }
+}
+
+void ProgressMeter::group_done(const OperatorInfo& op) {
+  if (progress_) {
+    progress_(stage_, std::min(done_ += group_shares_[op.id], 1.0));
+  }
+}
+
+void for_each_group(KeyedSource& source, const GroupPass& pass) {
+  const auto group_of = [&](std::size_t task) {
+    return pass.groups.first + static_cast<KeyGroup>(task);
+  };
+  run_in_order({pass.groups.size(),
+                [&](std::size_t task, const Emit& emit) {
+                  pass.read(group_of(task), source.read(group_of(task), pass.selection), emit);
+                },
+                pass.take,
+                [&](std::size_t task) {
+                  source.passed(group_of(task), task + 1 == pass.groups.size());
+                  if (pass.finish) {
+                    pass.finish(group_of(task));
+                  }
+                }},
+               pass.threads);
+}
+
+}  // namespace cairn::detail

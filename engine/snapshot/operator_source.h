@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+
+#include "cairn/progress.h"
+#include "engine/snapshot/snapshot_data.h"
+#include "engine/support/in_order.h"
+
+namespace cairn::detail {
+
+/// The keyed state of all an operator's subtasks. It does not depend on the snapshot.
+class OperatorSource final : public KeyedSource {
+ public:
+  /// Fails with `incompatible` if a part of the state is in a changelog.
+  OperatorSource(const Snapshot& snapshot, const OperatorInfo& op);
+
+  /// A group that no subtask holds is empty.
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override;
+  std::uint64_t survey(KeyGroupRange groups) override;
+  void passed(KeyGroup group, bool last) override;
+
+ private:
+  struct Held {
+    KeyGroupRange groups;
+    std::shared_ptr<KeyedSource> source;
+  };
+
+  [[nodiscard]] KeyedSource* source_of(KeyGroup group) const;
+
+  std::vector<Held> held_;
+};
+
+inline bool has_keyed_state(const OperatorInfo& op) {
+  return !op.states.empty() && is_keyed(op.states[0].kind);
+}
+
+inline KeyGroupRange all_groups(const OperatorInfo& op) {
+  return {0, op.partitioning.max_parallelism()};
+}
+
+/// Turns the key groups that a pass has finished into a fraction of some operators' size.
+class ProgressMeter {
+ public:
+  ProgressMeter(Progress progress, std::string stage, std::span<const OperatorInfo> operators);
+  void group_done(const OperatorInfo& op);
+
+ private:
+  const Progress progress_;
+  const std::string stage_;
+  std::map<std::string, double> group_shares_;  // by operator id
+  double done_ = 0;
+};
+
+/// A pass over key groups on all cores.
+struct GroupPass {
+  KeyGroupRange groups;
+  const Selection& selection;
+
+  /// Is given each group's entries, on any thread.
+  std::function<void(KeyGroup, std::unique_ptr<Cursor>, const Emit&)> read;
+
+  /// These run on the caller's thread, group by group in rising order.
+  std::function<void(std::string_view chunk)> take = {};
+  std::function<void(KeyGroup)> finish = {};
+
+  std::size_t threads = worker_count();
+};
+
+void for_each_group(KeyedSource& source, const GroupPass& pass);
+
+}  // namespace cairn::detail

@@ -1,0 +1,329 @@
+#include <algorithm>
+#include <set>
+
+#include "formats/fail.h"
+#include "formats/flink/handle_codes.h"
+#include "formats/flink/java_io.h"
+#include "formats/flink/java_stream.h"
+#include "formats/flink/metadata.h"
+#include "formats/json_text.h"
+
+namespace cairn::detail::flink {
+namespace {
+
+class MetadataParser {
+ public:
+  explicit MetadataParser(std::string_view bytes) : size_(bytes.size()), in_(bytes) {}
+
+  Metadata parse() && {
+    require(in_.rest().starts_with(kMetadataMagic), "it does not start as Flink's metadata does");
+    in_.read_bytes(kMetadataMagic.size());
+    metadata_.version = in_.read<std::int32_t>();
+    check_version("metadata", metadata_.version, 2, 6);
+    metadata_.checkpoint_id = in_.read<std::int64_t>();
+    require(metadata_.checkpoint_id >= 0, "its checkpoint id is negative");
+    metadata_.master_states = list([&] {
+      require(in_.read<std::uint32_t>() == kMasterStateMagic, "a master state is malformed");
+      return std::string(in_.read_blob());
+    });
+    metadata_.operators = list([&] { return read_operator(); });
+    if (metadata_.version >= 4) {
+      read_properties();
+    }
+    in_.expect_end();
+    return std::move(metadata_);
+  }
+
+ private:
+  using Place = StreamHandle::Place;
+
+  /// Subtasks without state take no bytes in the file, but they do in memory.
+  static constexpr std::size_t kMostSubtasks = 500'000;
+
+  static void require(bool condition, std::string_view problem) {
+    if (!condition) {
+      fail(ErrorKind::damaged, "{}", problem);
+    }
+  }
+
+  [[noreturn]] void fail_code(std::uint8_t code) const {
+    fail(ErrorKind::damaged, "the handle at byte {} has the unknown type {}", position() - 1, code);
+  }
+
+  [[nodiscard]] std::size_t position() const { return size_ - in_.rest().size(); }
+
+  template <typename Read>
+  std::vector<std::invoke_result_t<Read>> list(const Read& read) {
+    return read_list(in_, [&](ByteReader& /*in*/) { return read(); });
+  }
+
+  std::uint64_t read_size() {
+    const auto size = in_.read<std::int64_t>();
+    require(size >= 0 && size < std::int64_t{1} << 56, "a size is out of bounds");
+    return static_cast<std::uint64_t>(size);
+  }
+
+  std::vector<std::uint64_t> read_offsets() {
+    return list([&] { return in_.read<std::uint64_t>(); });
+  }
+
+  OperatorMetadata read_operator() {
+    OperatorMetadata op;
+    if (metadata_.version >= 5) {
+      op.title = read_utf(in_);
+      op.uid = read_utf(in_);
+    }
+    op.id = to_hex(in_.read_bytes(16));
+    op.parallelism = in_.read<std::uint32_t>();
+    max_parallelism_ = op.max_parallelism = in_.read<std::uint32_t>();
+    require(op.parallelism >= 1 && op.parallelism <= op.max_parallelism &&
+                op.max_parallelism <= kHighestMaxParallelism,
+            "an operator's parallelism is out of bounds");
+    require(ids_.insert(op.id).second, "an operator is there twice");
+    if ((subtasks_ += op.parallelism) > kMostSubtasks) {
+      fail(ErrorKind::incompatible, "it has more than {} subtasks", kMostSubtasks);
+    }
+    if (metadata_.version == 2) {
+      in_.read<std::int32_t>();  // the length of its chain
+    } else if (const auto code = in_.read<std::uint8_t>(); code == kInlinedStream) {
+      read_utf(in_);
+      op.coordinator_state = in_.read_blob();
+    } else if (code != kNullHandle) {
+      fail_code(code);
+    }
+    op.finished = ByteReader(in_).read<std::int32_t>() == kOperatorFinished;
+    if (op.finished) {
+      in_.read<std::int32_t>();
+      return op;
+    }
+    std::set<std::uint32_t> indexes;
+    op.subtasks = list([&] {
+      SubtaskMetadata subtask = read_subtask();
+      require(subtask.index < op.parallelism && indexes.insert(subtask.index).second,
+              "a subtask's index is out of bounds or repeats");
+      return subtask;
+    });
+    return op;
+  }
+
+  SubtaskMetadata read_subtask() {
+    const auto index = in_.read<std::int32_t>();
+    SubtaskMetadata subtask{static_cast<std::uint32_t>(index < 0 ? ~index : index), index < 0};
+    if (subtask.finished) {
+      return subtask;
+    }
+    if (metadata_.version == 2) {
+      in_.read<std::int64_t>();  // how long it took
+      if (in_.read<std::int32_t>() != 0) {
+        fail(ErrorKind::incompatible,
+             "it holds state from Flink 1.2 or older, which no current Flink restores");
+      }
+    }
+    subtask.operator_state = read_operator_state();
+    subtask.raw_operator_state = read_operator_state();
+    subtask.keyed_state = read_keyed(subtask, /*nested=*/false);
+    subtask.raw_keyed_state = read_keyed(subtask, /*nested=*/true);
+    require(!subtask.raw_keyed_state ||
+                subtask.raw_keyed_state->layout != KeyedHandle::Layout::database,
+            "raw keyed state is a database");
+    for (int direction = 0; direction < 2 && metadata_.version >= 3; ++direction) {
+      for (const std::uint64_t bytes : list([&] { return read_channel(); })) {
+        subtask.in_flight_bytes += bytes;
+      }
+    }
+    return subtask;
+  }
+
+  /// A null stream is an empty one.
+  StreamHandle read_stream() {
+    StreamHandle stream{.place = Place::inlined};
+    switch (const auto code = in_.read<std::uint8_t>()) {
+      case kNullHandle:
+      case kEmptySegment:
+        return stream;
+      case kInlinedStream:
+        read_utf(in_);
+        stream.size = in_.read_blob().size();
+        stream.offset = position() - stream.size;
+        return stream;
+      case kAbsoluteFile:
+        stream = {.size = read_size(), .place = Place::absolute};
+        stream.path = read_utf(in_);
+        break;
+      case kRelativeFile:
+        stream = {read_utf(in_), read_size()};
+        break;
+      case kSegment:
+        stream = {.place = Place::segment, .offset = read_size()};
+        stream.size = read_size();
+        in_.read<std::int32_t>();  // its scope
+        stream.path = read_utf(in_);
+        read_utf(in_);
+        break;
+      case kKeyGroups:
+        in_.read_bytes(sizeof(std::uint64_t) * read_range().size());
+        require(ByteReader(in_).read<std::uint8_t>() != kKeyGroups, "streams are nested");
+        return read_stream();
+      default:
+        fail_code(code);
+    }
+    return metadata_.files.emplace_back(std::move(stream));
+  }
+
+  std::optional<OperatorStateHandle> read_operator_state() {
+    const auto present = in_.read<std::uint32_t>();
+    require(present <= 1, "a subtask has several operator states");
+    const std::uint8_t code = present == 0 ? std::uint8_t{kNullHandle} : in_.read<std::uint8_t>();
+    if (code == kNullHandle) {
+      return std::nullopt;
+    }
+    if (code != kOperatorStream && code != kMergedOperatorStream) {
+      fail_code(code);
+    }
+    OperatorStateHandle handle{list([&] {
+      return OperatorStatePart{read_utf(in_), static_cast<Distribution>(in_.read<std::uint8_t>()),
+                               read_offsets()};
+    })};
+    if (code == kMergedOperatorStream) {
+      read_utf(in_);  // two directories, and whether it is empty
+      read_utf(in_);
+      in_.read<bool>();
+    }
+    handle.stream = read_stream();
+    return handle.parts.empty() ? std::nullopt : std::optional(std::move(handle));
+  }
+
+  KeyGroupRange read_range() {
+    const auto first = in_.read<KeyGroup>();
+    const auto count = in_.read<std::uint32_t>();
+    require(first <= max_parallelism_ && count <= max_parallelism_ - first,
+            "a range of key groups is out of bounds");
+    return {first, first + count};
+  }
+
+  std::optional<KeyedHandle> read_keyed(SubtaskMetadata& subtask, bool nested) {
+    switch (const auto code = in_.read<std::uint8_t>()) {
+      case kNullHandle:
+        return std::nullopt;
+      case kCanonicalStream:
+      case kKeyGroups:
+      case kKeyGroupsWithId:
+        return read_key_groups(code);
+      case kDatabase:
+      case kOldDatabase:
+        return read_database(code);
+      case kChangelog:
+      case kOldChangelog:
+        require(!nested, "a changelog is inside another");
+        return read_changelog(code, subtask);
+      default:
+        fail_code(code);
+    }
+  }
+
+  KeyedHandle read_key_groups(std::uint8_t code) {
+    KeyedHandle handle{.key_groups = read_range(),
+                       .layout = code == kCanonicalStream ? KeyedHandle::Layout::canonical
+                                                          : KeyedHandle::Layout::key_groups};
+    while (handle.offsets.size() < handle.key_groups.size()) {
+      handle.offsets.push_back(in_.read<std::uint64_t>());
+    }
+    handle.stream = read_stream();
+    if (code == kKeyGroupsWithId) {
+      read_utf(in_);
+    }
+    return handle;
+  }
+
+  KeyedHandle read_database(std::uint8_t code) {
+    in_.read<std::int64_t>();  // the checkpoint's and the backend's ids
+    read_utf(in_);
+    KeyedHandle handle{.key_groups = read_range(), .layout = KeyedHandle::Layout::database};
+    if (const std::int64_t uploaded = code == kDatabase ? in_.read<std::int64_t>() : -1;
+        uploaded >= 0) {
+      handle.uploaded_bytes = uploaded;
+    }
+    handle.stream = read_stream();
+    for (int shared_then_private = 0; shared_then_private < 2; ++shared_then_private) {
+      std::ranges::move(list([&] { return DatabaseFileHandle{read_utf(in_), read_stream()}; }),
+                        std::back_inserter(handle.files));
+    }
+    if (code == kDatabase) {
+      read_utf(in_);
+    }
+    return handle;
+  }
+
+  std::optional<KeyedHandle> read_changelog(std::uint8_t code, SubtaskMetadata& subtask) {
+    const KeyGroupRange range = read_range();
+    in_.read<std::int64_t>();
+    auto bases = list([&] { return read_keyed(subtask, /*nested=*/true); });
+    const bool has_changes = !list([&] { return read_changes(); }).empty();
+    in_.read_bytes(code == kChangelog ? 16 : 8);  // ids
+    read_utf(in_);
+    std::erase(bases, std::nullopt);
+    // Soon after a rescale, the base is still the handles of the old subtasks.
+    const bool own_base = bases.size() == 1 && bases[0]->key_groups == range;
+    subtask.has_changelog = has_changes || (!bases.empty() && !own_base);
+    return own_base ? bases[0] : std::nullopt;
+  }
+
+  KeyGroupRange read_changes() {
+    const auto code = in_.read<std::uint8_t>();
+    if (code != kInlinedChanges && code != kChangeFiles && code != kOldChangeFiles) {
+      fail_code(code);
+    }
+    const KeyGroupRange range = read_range();
+    if (code == kInlinedChanges) {
+      in_.read_bytes(16);
+      list([&] { return std::pair{in_.read<KeyGroup>(), in_.read_blob()}; });
+    } else {
+      list([&] { return std::pair{in_.read<std::int64_t>(), read_stream()}; });
+      in_.read_bytes(16);
+    }
+    read_utf(in_);
+    if (code == kChangeFiles) {
+      read_utf(in_);
+    }
+    return range;
+  }
+
+  /// Returns the size of its records.
+  std::uint64_t read_channel() {
+    const std::uint8_t type = metadata_.version >= 6 ? in_.read<std::uint8_t>() : 1;
+    require(type >= 1 && type <= 4, "a channel's state has an unknown type");
+    const bool merged = type >= 3;
+    in_.read_bytes(merged ? 4 : 12);
+    if (!merged) {
+      read_offsets();
+    }
+    const std::uint64_t size = read_size();
+    read_stream();
+    if (merged) {
+      in_.read_blob();
+    }
+    return std::max<std::uint64_t>(size, 1);
+  }
+
+  void read_properties() {
+    const JavaStream properties(in_);
+    const JavaObject* type =
+        properties.root() != nullptr ? properties.root()->object("checkpointType") : nullptr;
+    if (type != nullptr) {
+      metadata_.is_savepoint = type->class_name.ends_with("SavepointType");
+    }
+  }
+
+  const std::size_t size_;
+  ByteReader in_;
+  Metadata metadata_;
+  std::set<std::string> ids_;
+  std::size_t subtasks_ = 0;
+  std::uint32_t max_parallelism_ = 0;  // of the operator that is being read
+};
+
+}  // namespace
+
+Metadata parse_metadata(std::string_view bytes) { return MetadataParser(bytes).parse(); }
+
+}  // namespace cairn::detail::flink
