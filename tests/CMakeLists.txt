@@ -3,6 +3,10 @@ include(Catch)
 
 cairn_add_protos(cairn_test_proto support/sample.proto)
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fixtures/flink.tar.xz)
+file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/flink.tar.xz
+     DESTINATION ${PROJECT_BINARY_DIR}/fixtures)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc support/*.cc)
 add_executable(cairn_tests ${sources})
 cairn_own_code(cairn_tests)

@@ -139,7 +139,13 @@ class Verifier {
     const std::optional<std::string> problem = damage_in([&] {
       const FlinkFiles files(found.storage, found.name, options_.path_mappings);
       report.snapshots.back().id = files.metadata().checkpoint_id;
-      for (const auto& named : files.all()) {
+      // A changelog lies outside the job's directory, and is refused below whether it is there or
+      // not.
+      const bool has_changelog =
+          std::ranges::any_of(files.metadata().operators, [](const auto& op) {
+            return std::ranges::any_of(op.subtasks, &flink::SubtaskMetadata::has_changelog);
+          });
+      for (const auto& named : has_changelog ? decltype(files.all())() : files.all()) {
         note(names.emplace_back(named.second.name()),
              damage_in([&] { named.second.check_size(); }));
       }

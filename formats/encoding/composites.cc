@@ -222,12 +222,12 @@ class VariantEncoding final : public Encoding {
     // A label decides. Otherwise null is the alternative that takes no bytes, if there is one.
     const auto rank = [&](const Alternative& each) {
       if (!each.label.empty()) {
-        return value.names == std::vector{each.label} ? 0 : 2;
+        return value.names == std::vector{each.label} ? 0 : 3;
       }
-      return value.is_null() == (each.encoding->traits.fixed_bytes == 0U) ? 0 : 1;
+      return value.is_null() == (each.encoding->traits.fixed_bytes == 0U) ? 1 : 2;
     };
     const auto chosen = std::ranges::min_element(alternatives_, {}, rank);
-    if (chosen == alternatives_.end() || rank(*chosen) == 2) {
+    if (chosen == alternatives_.end() || rank(*chosen) == 3) {
       value.fail_expecting("an object with the label of one alternative");
     }
     tag_bytes_ == 1 ? out.write(static_cast<std::uint8_t>(chosen->tag)) : out.write(chosen->tag);

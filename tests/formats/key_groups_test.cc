@@ -6,14 +6,6 @@
 namespace cairn::test {
 namespace {
 
-std::vector<Strings> read_table(std::string_view name) {
-  std::vector<Strings> rows;
-  for (const std::string& line : lines_of(read_file(fixture(name)))) {
-    rows.push_back(split(line, '\t'));
-  }
-  return {rows.begin() + 1, rows.end()};
-}
-
 template <typename T>
 std::uint32_t hash_of(const T& key) {
   return Codec<T>::hash(key);
@@ -38,7 +30,7 @@ std::optional<std::uint32_t> hash_of(const std::string& type, const std::string&
 }
 
 TEST_CASE("keys go to the same groups and subtasks as in Flink", "[key groups]") {
-  const std::vector<Strings> rows = read_table("key-groups.tsv");
+  const std::vector<Strings> rows = read_table("2.2.0/key-groups.tsv");
   REQUIRE(rows.size() == 609);
   for (const Strings& row : rows) {
     CAPTURE(row);
@@ -80,10 +72,10 @@ TEST_CASE("an impossible partitioning is refused", "[key groups]") {
 }
 
 TEST_CASE("operator ids are those that Flink derives from a uid", "[key groups]") {
-  const std::vector<Strings> rows = read_table("operator-ids.tsv");
+  const std::vector<Strings> rows = read_table("2.2.0/operator-ids.tsv");
   REQUIRE(rows.size() == 48);
   for (const Strings& row : rows) {
-    CHECK(hex(detail::flink::operator_id(row[0])) == row[1]);
+    CHECK(detail::flink::operator_id(row[0]) == row[1]);
   }
 }
 

@@ -72,8 +72,9 @@ TEST_CASE("Flink restores a checkpoint that cairn has converted", "[.interop]") 
   const fs::path savepoint = rig.dir / "savepoint";
   output_of({"cairn", "convert", rig.dir / "checkpoints", savepoint});
   CHECK(rows_of(Snapshot::open(savepoint)) == sorted(expected));
-  CHECK(rows_in_flink("2.2.0", "simple", savepoint, "rocksdb", 2) == sorted(expected));
-  CHECK(rows_in_flink("2.2.0", "simple", savepoint, "hashmap", 3) == sorted(expected));
+  Flink flink("2.2.0");
+  flink.expect("simple", Snapshot::open(savepoint), expected);
+  flink.check();
 }
 
 TEST_CASE("Flink restores a compressed live savepoint with two-byte key groups", "[.interop]") {
@@ -89,9 +90,9 @@ TEST_CASE("Flink restores a compressed live savepoint with two-byte key groups",
     expect_simple(expected, "wide", backend.partitioning().key_group_of(key), std::to_string(key),
                   text);
   }
-  const fs::path savepoint = rig.savepoint(backend.snapshot(), {.compress = true}).info().location;
-  CHECK((rows_in_flink("2.2.0", "wide", savepoint, GENERATE("rocksdb", "hashmap"), 3) ==
-         sorted(expected)));
+  Flink flink("2.2.0");
+  flink.expect("wide", rig.savepoint(backend.snapshot(), {.compress = true}), expected);
+  flink.check();
 }
 
 Snapshot write_value_types() {
@@ -159,8 +160,9 @@ TEST_CASE("Flink restores TTL, tuples, namespaces, windows and operator state", 
       row.replace(kind, 7, "aggregating");
     }
   }
-  CHECK(rows_in_flink("2.2.0", "full", savepoint.info().location, GENERATE("rocksdb", "hashmap"),
-                      2) == expected);
+  Flink flink("2.2.0");
+  flink.expect("full", savepoint, expected);
+  flink.check();
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ TempDir::~TempDir() {
 }
 
 fs::path fixture(std::string_view name) {
-  return fs::path(CAIRN_SOURCE_DIR) / "tests/fixtures" / name;
+  return fs::path(CAIRN_PROGRAM_DIR).parent_path() / "fixtures" / name;
 }
 
 std::string read_file(const fs::path& path) {

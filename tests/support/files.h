@@ -25,7 +25,7 @@ class TempDir {
   fs::path path_;
 };
 
-/// A file or folder under tests/fixtures.
+/// A file or folder of tests/fixtures/flink.tar.xz, such as `2.2.0/simple-heap`.
 fs::path fixture(std::string_view name);
 
 std::string read_file(const fs::path& path);

@@ -65,6 +65,14 @@ Strings lines_of(std::string_view text) {
   return lines;
 }
 
+std::vector<Strings> read_table(std::string_view name) {
+  std::vector<Strings> rows;
+  for (const std::string& line : lines_of(read_file(fixture(name)))) {
+    rows.push_back(split(line, '\t'));
+  }
+  return {rows.begin() + 1, rows.end()};
+}
+
 Strings rows_of(const Snapshot& snapshot, const DumpOptions& options) {
   Strings rows;
   dump(snapshot, options,

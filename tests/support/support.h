@@ -50,6 +50,9 @@ Strings split(std::string_view text, char separator);
 /// The lines of a text, without their breaks.
 Strings lines_of(std::string_view text);
 
+/// The rows of a fixture with tabs, after its header.
+std::vector<Strings> read_table(std::string_view name);
+
 /// The rows of `cairn dump`, sorted.
 Strings rows_of(const Snapshot& snapshot, const DumpOptions& options = {});
 

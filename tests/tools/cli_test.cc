@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "tests/support/flink_cases.h"
 #include "tests/support/process.h"
 #include "tests/support/rig.h"
 
@@ -42,7 +43,8 @@ TEST_CASE("cairn list shows what each checkpoint added", "[cli]") {
 
 TEST_CASE("cairn inspect shows operators, states and types", "[cli]") {
   const Stored stored;
-  CHECK_CONTAINS(output_of({"cairn", "inspect", stored.path}), "count  value<int64>");
+  CHECK_CONTAINS(output_of({"cairn", "inspect", stored.path}),
+                 "count        2  25 B   100%  value<int64>");
   const Json json =
       Json::parse(output_of({"cairn", "inspect", "--json", "--checkpoint", "1", stored.path}));
   CHECK(json["id"] == 1);
@@ -78,6 +80,50 @@ TEST_CASE("cairn verify exits with 1 on damage, and other commands with 3", "[cl
   CHECK(outcome.status == 1);
   CHECK_CONTAINS(outcome.out, "the newest good checkpoint is 1");
   check_exit(3, "cannot read", {"cairn", "dump", stored.path});
+}
+
+TEST_CASE("cairn diff exits with 1 and prints the rows that differ", "[cli]") {
+  const Stored stored;
+  const std::string first = stored.checkpoints.get(1).info().location;
+  CHECK(output_of({"cairn", "diff", stored.path, stored.path}).empty());
+  const Outcome outcome = run({"cairn", "diff", "--json", first, stored.path});
+  CHECK(outcome.status == 1);
+  CHECK(Json::parse(outcome.out)["change"] == "added");
+  CHECK(Json::parse(outcome.out)["after"]["key"] == "é");
+  CHECK(outcome.err == "cairn: 1 added, 0 removed, 0 changed\n");
+}
+
+TEST_CASE("cairn top, files and gc report in text and in JSON", "[cli]") {
+  const Stored stored;
+  CHECK_CONTAINS(output_of({"cairn", "top", stored.path}), "########");
+  CHECK(Json::parse(output_of(
+            {"cairn", "top", "--json", "-n", "1", stored.path}))["keys"][0]["key"] == "é");
+  for (const std::string& file : lines_of(output_of({"cairn", "files", stored.path}))) {
+    CHECK(fs::exists(file));
+  }
+  CHECK(Json::parse(
+            lines_of(output_of({"cairn", "files", "--json", stored.path})).at(0))["present"] ==
+        true);
+  CHECK(output_of({"cairn", "gc", "--dry-run", stored.path}) == "would delete 0 files, 0 B\n");
+  CHECK(Json::parse(output_of({"cairn", "gc", "--json", stored.path}))["deleted"].empty());
+}
+
+TEST_CASE("cairn convert takes uids, states and keys that hold its separators", "[cli]") {
+  const TempDir dir;
+  write_file(
+      dir / "rows",
+      R"({"uid":"a:b=c","state":"s:t","key":"[k:1,2]","value":1} {"uid":"a:b=c","state":"s:t","key":"","value":2}
+{"uid":"a:b=c","state":"other:state","key":"","value":3})");
+  output_of({"cairn", "import", dir / "rows", dir / "first"});
+  const Json report = Json::parse(
+      output_of({"cairn", "convert", "--json", "--drop-key", "a:b=c:[k:1,2]", "--drop-state",
+                 "a:b=c:other:state", "--rename-uid", "a:b=c=new", dir / "first", dir / "second"}));
+  CHECK(report["changes"].size() == 3);
+  CHECK(
+      without_groups(lines_of(output_of({"cairn", "dump", dir / "second"}))) ==
+      Strings{R"({"uid":"new","state":"s:t","kind":"value","key":"","namespace":null,"value":2})"});
+  check_exit(2, "expected UID:STATE",
+             {"cairn", "convert", dir / "first", dir / "third", "--drop-state", "plain"});
 }
 
 TEST_CASE("cairn tells wrong usage from other failures", "[cli]") {

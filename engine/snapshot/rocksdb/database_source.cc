@@ -96,7 +96,12 @@ class DatabaseSource final : public KeyedSource {
   }
 
   void check_unread_bytes() override {
-    view_->database->check(view_->database->db().VerifyChecksum(), "check the database");
+    std::vector<rocksdb::LiveFileMetaData> files;
+    view_->database->db().GetLiveFilesMetaData(&files);
+    for (const rocksdb::LiveFileMetaData& file : files) {
+      view_->database->check(verify_table_file(file.db_path + file.name),
+                             "check " + file.name.substr(1));
+    }
   }
 
  private:

@@ -3,6 +3,7 @@
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/merge_operator.h>
+#include <rocksdb/sst_file_reader.h>
 
 #include <algorithm>
 #include <array>
@@ -119,6 +120,13 @@ rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache>
   return options;
 }
 
+rocksdb::Status verify_table_file(const fs::path& path) {
+  rocksdb::SstFileReader reader(
+      rocksdb::Options(rocksdb::DBOptions(), base_family_options(nullptr)));
+  const rocksdb::Status opened = reader.Open(path);
+  return opened.ok() ? reader.VerifyChecksum() : opened;
+}
+
 OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::DBOptions options,
                            const FamilyOptions& family_options, std::optional<Origins> origins)
     : scratch_(std::move(scratch)), origins_(std::move(origins)) {
@@ -155,8 +163,9 @@ void OpenDatabase::check(const rocksdb::Status& status, std::string_view operati
          operation, ROCKSDB_MAJOR, ROCKSDB_MINOR, problem);
   }
   // The file that RocksDB names, or else the one that describes the others.
-  auto origin = std::ranges::find_if(
-      *origins_, [&](const auto& file) { return problem.find(file.first) != std::string::npos; });
+  auto origin = std::ranges::find_if(*origins_, [&](const auto& file) {
+    return problem.find(file.first) != std::string::npos || operation.ends_with(file.first);
+  });
   origin = origin != origins_->end() ? origin : origins_->lower_bound("MANIFEST");
   const bool unreadable = status.IsIOError() && !status.IsPathNotFound();
   fail(unreadable ? ErrorKind::io : ErrorKind::damaged, "cannot {} in {}: {}", operation,

@@ -29,6 +29,10 @@ std::string family_name(std::string_view state_name);
 rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache> block_cache,
                                                  bool filters = true);
 
+/// Checks every block of an SST file. DB::VerifyChecksum would do, but it mixes up the cached
+/// indexes of files that RocksDB 6 wrote, and reports them as corrupt.
+rocksdb::Status verify_table_file(const fs::path& path);
+
 /// A RocksDB database in a scratch directory. Cursors share it, so it may outlive its backend.
 class OpenDatabase {
  public:

@@ -1,6 +1,5 @@
 #include "engine/store/rocksdb/capturer.h"
 
-#include <rocksdb/sst_file_reader.h>
 #include <rocksdb/utilities/checkpoint.h>
 
 #include <algorithm>
@@ -25,15 +24,6 @@ using Identities = std::vector<std::pair<std::string, std::shared_ptr<Capturer::
 constexpr std::string_view kManifestPrefix = "MANIFEST-";
 constexpr std::string_view kCurrent = "CURRENT";
 
-/// RocksDB takes a checkpoint of a corrupt file without a word, and every later one inherits it.
-void verify_blocks(const fs::path& path) {
-  rocksdb::SstFileReader reader(
-      rocksdb::Options(rocksdb::DBOptions(), base_family_options(nullptr)));
-  const std::string operation = "check the working file " + path.filename().native();
-  check(reader.Open(path), operation);
-  check(reader.VerifyChecksum(), operation);
-}
-
 class CheckpointFiles final : public LocalFiles {
  public:
   explicit CheckpointFiles(std::shared_ptr<ScratchDirectory> scratch)
@@ -55,7 +45,8 @@ class CheckpointFiles final : public LocalFiles {
         // In this order, damage between the two steps is caught.
         StoredFile file = measure_file(*storage, name);
         if (is_sst(name)) {
-          verify_blocks(directory_ / name);
+          // RocksDB takes a checkpoint of a corrupt file without a word.
+          detail::check(verify_table_file(directory_ / name), "check the working file " + name);
         }
         file.name = name;
         file.id = unique_id();
