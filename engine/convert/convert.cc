@@ -11,6 +11,8 @@ Conversion convert(const Snapshot& from, const std::filesystem::path& directory,
   detail::require_absent(directory);
   detail::Changes changes;
   Snapshot edited = options.discard_in_flight ? discard_in_flight(from, changes) : from;
+  detail::require_nothing_in_flight(
+      edited.info());  // they may be on their way from a dropped operator
   edited = drop_states(edited, options.drop_states, changes);
   edited = drop_operators(edited, options.drop_operators, changes);
   // Keys go first, so that a patch can give one of them new state.

@@ -70,9 +70,10 @@ void set_operator(SubtaskState& subtask, const std::string& name_or_id) {
     fail(ErrorKind::misuse, "a uid has {} bytes, but must have from 1 to {}", name_or_id.size(),
          flink::kMaxNameBytes);
   }
-  const bool is_id = flink::is_operator_id(name_or_id);
+  const std::string id = flink::in_lower_case(name_or_id);
+  const bool is_id = flink::is_operator_id(id);
   subtask.operator_name = is_id ? "" : name_or_id;
-  subtask.operator_id = is_id ? name_or_id : flink::operator_id(name_or_id);
+  subtask.operator_id = is_id ? id : flink::operator_id(name_or_id);
 }
 
 Snapshot drop_operators(const Snapshot& from, const std::vector<std::string>& names,

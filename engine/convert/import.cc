@@ -94,10 +94,15 @@ class Importer {
     }
     RowParser::Row row = state.parser.parse(json);
     if (!row.value) {
+      ++empty_rows_;
       return;
     }
     if (is_keyed(state.info.kind)) {
       ++op.keyed_rows;
+      const JsonValue* group = json.find("key_group");
+      regrouped_rows_ +=
+          static_cast<std::uint64_t>(!like_ && group != nullptr && !group->is_null() &&
+                                     group->canonical() != std::to_string(row.group));
       op.keyed->add(row.group, {state.number, row.key, encode(line) + *row.value});
     } else if (state.info.kind != StateKind::broadcast) {
       state.elements.push_back(std::move(*row.value));
@@ -108,8 +113,18 @@ class Importer {
 
   Snapshot finish(std::vector<std::string>& notes) {
     sorter_->finish();
-    if (!like_ && operators_.empty()) {
+    if (operators_.empty()) {
       fail(ErrorKind::misuse, "{} has no rows", file_);
+    }
+    if (empty_rows_ > 0) {
+      notes.push_back(
+          fmt::format("left out {} rows whose value is null or an empty list", empty_rows_));
+    }
+    if (regrouped_rows_ > 0) {
+      notes.push_back(
+          fmt::format("moved {} rows to the group that their key has at max parallelism {}; "
+                      "--max-parallelism or --like sets another",
+                      regrouped_rows_, partitioning_.max_parallelism()));
     }
     return make_snapshot(like_ ? fill_like(notes) : make_guessed(notes));
   }
@@ -201,11 +216,20 @@ class Importer {
       for (Part& part : parts) {
         part.finished = part.finished && rows == 0;
       }
-      if (!Selection(op.states).states.empty()) {
+      if (rows > 0) {
         notes.push_back(
-            rows > 0 ? fmt::format("imported {} keyed rows into operator {}", rows, quote(op.uid()))
-                     : fmt::format("operator {} has no keyed rows, so its keyed state is empty",
-                                   quote(op.uid())));
+            fmt::format("imported {} keyed rows into operator {}", rows, quote(op.uid())));
+      }
+      std::string emptied;
+      for (const auto& [name, number] : Selection(op.states).states) {
+        if (rows == 0 || !imported->second.states.contains({true, name})) {
+          emptied += (emptied.empty() ? "" : ", ") + quote(name);
+        }
+      }
+      if (!emptied.empty()) {
+        notes.push_back(
+            fmt::format("these states of operator {} have no rows, so they are empty: {}",
+                        quote(op.uid()), emptied));
       }
     }
     return data;
@@ -243,6 +267,8 @@ class Importer {
   const std::shared_ptr<Sorter> sorter_;
   std::map<std::string, ImportedOperator> operators_;  // by id
   std::map<std::string, ImportedOperator*> by_uid_;
+  std::uint64_t empty_rows_ = 0;
+  std::uint64_t regrouped_rows_ = 0;
 };
 
 }  // namespace
@@ -253,6 +279,9 @@ Conversion import_rows(const std::filesystem::path& rows, const std::filesystem:
   detail::require_absent(directory);
   if (options.like && !options.discard_in_flight) {
     detail::require_nothing_in_flight(options.like->info());
+  }
+  if (options.like) {
+    std::ranges::for_each(options.like->data().parts, detail::require_no_changelog);
   }
   detail::Importer importer(rows, detail::absolute_path(directory).parent_path(), options);
   detail::for_each_row(

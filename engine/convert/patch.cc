@@ -14,7 +14,9 @@ class PatchedSource final : public SourceWrapper {
   struct Row {
     std::optional<std::string> value;
     std::uint64_t line = 0;
-    bool matched = false;  // written only by the one thread that reads its group
+    // These are written only by the one thread that reads its group.
+    bool matched = false;
+    bool unchanged = false;
   };
   using Rows = std::map<std::string, Row, std::less<>>;  // by stored key
 
@@ -41,7 +43,9 @@ class PatchedSource final : public SourceWrapper {
       if (own == by_number.end() || !own->second->contains(entry.key)) {
         return Verdict::keep;
       }
-      own->second->find(entry.key)->second.matched = true;
+      Row& row = own->second->find(entry.key)->second;
+      row.matched = true;
+      row.unchanged = row.value == entry.value;
       return Verdict::drop;
     };
     return chained(filtered(inner_->read(group, selection), drop_named),
@@ -54,17 +58,20 @@ class PatchedSource final : public SourceWrapper {
 };
 
 struct PatchCounts {
-  void count(bool sets, bool matched) {
+  void count(bool sets, bool matched, bool is_same = false) {
     if (!sets && !matched) {
       fail(ErrorKind::not_found, "there is no such entry to delete");
     }
     std::uint64_t& kind = matched ? replaced : added;
-    ++(sets ? kind : deleted);
+    std::uint64_t& change = sets ? kind : deleted;
+    ++(is_same ? unchanged : change);
   }
 
   std::uint64_t added = 0;
   std::uint64_t replaced = 0;
   std::uint64_t deleted = 0;
+  std::uint64_t unchanged = 0;
+  std::uint64_t appended = 0;  // of those added, to operator lists
 };
 
 void set_elements(Part& part, const StateInfo& state, Elements elements) {
@@ -131,8 +138,10 @@ class Patcher {
     if (state.kind == StateKind::broadcast) {
       counts.count(row.value.has_value(), patch_broadcast(parts, state, parser.splitter, row));
     } else if (!is_keyed(state.kind)) {
-      counts.count(!is_deletion(json),
-                   patch_list(parts, state, row.value.value(), !is_deletion(json)));
+      const bool sets = !is_deletion(json);
+      const bool matched = patch_list(parts, state, row.value.value(), sets);
+      counts.count(sets, matched, sets && matched);
+      counts.appended += static_cast<std::uint64_t>(sets && !matched);
     } else {
       add_keyed(op, state, std::move(row), line);
     }
@@ -171,7 +180,7 @@ void count_keyed(const PatchedSource& source, const std::string& file, PatchCoun
       for (const auto& entry : rows) {
         const PatchedSource::Row& row = entry.second;
         with_context(fmt::format("{}, line {}", file, row.line),
-                     [&] { counts.count(row.value.has_value(), row.matched); });
+                     [&] { counts.count(row.value.has_value(), row.matched, row.unchanged); });
       }
     }
   }
@@ -194,8 +203,18 @@ Snapshot apply_patch(const Snapshot& from, const std::filesystem::path& rows, Ch
     for (const auto& [id, source] : sources) {
       count_keyed(*source, file, counts);
     }
-    return fmt::format("patched entries: {} added, {} replaced, {} deleted", counts.added,
-                       counts.replaced, counts.deleted);
+    if (counts.added + counts.replaced + counts.deleted == 0) {
+      fail(
+          ErrorKind::not_found,
+          R"(the patch {} changes nothing; to set "value_hex", remove "value", and to remove an entry, add "delete":true)",
+          file);
+    }
+    return fmt::format(
+        "patched entries: {} added, {} replaced, {} deleted, {} unchanged{}", counts.added,
+        counts.replaced, counts.deleted, counts.unchanged,
+        counts.appended > counts.deleted
+            ? R"(; an operator list keeps its old elements, unless rows with "delete":true name them)"
+            : "");
   });
   return make_snapshot(std::move(patcher.data));
 }

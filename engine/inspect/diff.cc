@@ -113,6 +113,8 @@ class OperatorDiff {
       }
     }
     if (coordinator_state(sides[0]) != coordinator_state(sides[1])) {
+      summary.changed_attachments +=
+          static_cast<std::uint64_t>(sides[0].snapshot != nullptr && sides[1].snapshot != nullptr);
       summary.notes.push_back(
           fmt::format("the coordinator state of operator {} differs", quote(uid)));
     }
@@ -254,6 +256,10 @@ DiffSummary diff(const Snapshot& before, const Snapshot& after, const DiffOption
     }
   }
   DiffSummary summary;
+  if (!options.scope.operator_name && before.data().master_states != after.data().master_states) {
+    ++summary.changed_attachments;
+    summary.notes.emplace_back("the master state differs");
+  }
   double done = 0;
   for (auto& [id, sides] : by_id) {
     detail::OperatorDiff own(sides, summary, take);

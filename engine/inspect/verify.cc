@@ -97,7 +97,8 @@ std::uint64_t read_operator(const Snapshot& snapshot, const OperatorInfo& op, bo
                         const Emit& /*emit*/) {
     std::uint64_t count = 0;
     for (; const auto entry = entries->next(); ++count) {
-      if (from_flink) {
+      // Cairn's checksums cannot vouch for what was damaged before it was converted.
+      if (!op.states[entry->state].flink_definition.empty()) {
         checkers[entry->state].check_keyed(group, *entry);
       }
     }

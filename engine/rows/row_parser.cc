@@ -149,6 +149,10 @@ RowParser::Row RowParser::parse_key(const JsonValue& row) const {
 }
 
 std::optional<std::string> RowParser::parse_value(const JsonValue& row) const {
+  if (state_.kind != StateKind::map && !splitter.stored_value->traits.readable && says_null(row)) {
+    fail(ErrorKind::misuse,
+         R"(its value needs "value_hex"; to remove the entry, add "delete":true)");
+  }
   if (state_.kind == StateKind::map) {
     if (says_null(row) && state_.ttl) {
       fail(ErrorKind::misuse,

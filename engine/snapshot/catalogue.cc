@@ -12,6 +12,21 @@ namespace {
 /// Keyed states sort first.
 using StatesByName = std::map<std::pair<bool, std::string>, StateInfo>;
 
+/// Flink migrates a subtask's values only when the job first uses the state there. Such a state is
+/// read as bytes, and each subtask keeps its own serializer.
+bool migrated_in_part(StateInfo& merged, const StateInfo& state) {
+  StateInfo blurred = merged;
+  StateInfo other = state;
+  blurred.value_type = other.value_type = {.kind = TypeKind::opaque, .name = "differs by subtask"};
+  blurred.ttl = other.ttl = std::nullopt;
+  if (state.kind >= StateKind::queue || merged.flink_definition.empty() ||
+      state.flink_definition.empty() || !can_read_as(blurred, other)) {
+    return false;
+  }
+  merged = std::move(blurred);
+  return true;
+}
+
 void merge_state(const StateInfo& state, StatesByName& states) {
   const auto [place, added] = states.try_emplace({!is_keyed(state.kind), state.name}, state);
   StateInfo& merged = place->second;
@@ -19,7 +34,10 @@ void merge_state(const StateInfo& state, StatesByName& states) {
     return;
   }
   // One subtask may have opened a state from Flink, and so have given it more exact types.
-  if (!can_open_as(merged, state) && !can_open_as(state, merged)) {
+  const auto agree = [](const StateInfo& a, const StateInfo& b) {
+    return can_open_as(a, b) || can_open_as(b, a);
+  };
+  if (!agree(merged, state) && !migrated_in_part(merged, state)) {
     fail(ErrorKind::incompatible, "state {} is {} in one subtask and {} in another",
          quote(state.name), describe(merged), describe(state));
   }
@@ -165,6 +183,16 @@ void require_nothing_in_flight(const SnapshotInfo& info) {
            "restore it in Flink and take a savepoint, or lose them with --discard-in-flight",
            op.in_flight_bytes, quote(op.uid()));
     }
+  }
+}
+
+void require_no_changelog(const Part& part) {
+  if (part.has_changelog) {
+    const SubtaskState& subtask = part.subtask;
+    fail(ErrorKind::incompatible,
+         "operator {} has a pending changelog, which only Flink can replay; restore the checkpoint "
+         "in Flink and take a savepoint, or leave this operator out",
+         quote(subtask.operator_name.empty() ? subtask.operator_id : subtask.operator_name));
   }
 }
 

@@ -10,13 +10,7 @@ namespace cairn::detail {
 
 OperatorSource::OperatorSource(const Snapshot& snapshot, const OperatorInfo& op) {
   for (const Part& part : snapshot.data().parts_of(op)) {
-    if (part.has_changelog) {
-      fail(ErrorKind::incompatible,
-           "operator {} has a pending changelog, which only Flink can replay; restore the "
-           "checkpoint in Flink and "
-           "take a savepoint, or leave this operator out",
-           quote(op.uid()));
-    }
+    require_no_changelog(part);
     if (part.keyed != nullptr && !part.subtask.key_groups.empty()) {
       held_.push_back({part.subtask.key_groups, part.keyed});
     }

@@ -54,14 +54,10 @@ const SnapshotInfo& Snapshot::info() const { return data_->info; }
 
 const OperatorInfo& Snapshot::find_operator(std::string_view name_or_id) const {
   const auto& operators = info().operators;
-  std::string lower_case(name_or_id);
-  std::ranges::for_each(lower_case, [](char& letter) {
-    letter = letter >= 'A' && letter <= 'F' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  });
   for (const auto& [field, wanted] :
        {std::pair(&OperatorInfo::name, std::string(name_or_id)),
         std::pair(&OperatorInfo::id, detail::flink::operator_id(name_or_id)),
-        std::pair(&OperatorInfo::id, lower_case)}) {
+        std::pair(&OperatorInfo::id, detail::flink::in_lower_case(name_or_id))}) {
     if (const auto op = std::ranges::find(operators, wanted, field);
         op != operators.end() && !wanted.empty()) {
       return *op;

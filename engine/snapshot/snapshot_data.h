@@ -68,6 +68,9 @@ void require_complete(const SnapshotInfo& info);
 /// Fails with `incompatible` if the snapshot holds records that only Flink can replay.
 void require_nothing_in_flight(const SnapshotInfo& info);
 
+/// Fails with `incompatible` if a part of the subtask's state is in a changelog of Flink's.
+void require_no_changelog(const Part& part);
+
 /// The first key groups of `wanted` that the operator's subtasks lack; empty if it has them all.
 KeyGroupRange first_gap(const OperatorInfo& op, KeyGroupRange wanted);
 

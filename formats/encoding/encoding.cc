@@ -103,6 +103,7 @@ EncodingPtr encoding_of(const Type& type, const Encodings& children) {
       return fields_encoding(
           children,
           {.names = type.field_names,
+           .in_stored_order = true,
            .hashable = true,
            .may_be_fixed = std::ranges::count(type.children, TypeKind::none, &Type::kind) == 0});
     case TypeKind::list:

@@ -103,6 +103,9 @@ inline constexpr std::string_view kMetadataMagic = "\x49\x60\x67\x2D";
 std::string operator_id(std::string_view uid);
 bool is_operator_id(std::string_view text);
 
+/// An id as it is stored, however a user has typed its hex digits.
+std::string in_lower_case(std::string_view id);
+
 /// Its streams must be relative.
 std::string serialize(const Metadata& metadata);
 

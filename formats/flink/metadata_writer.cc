@@ -97,6 +97,14 @@ bool is_operator_id(std::string_view text) {
   return text.size() == 32 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
 
+std::string in_lower_case(std::string_view id) {
+  std::string lower(id);
+  for (char& letter : lower) {
+    letter = letter >= 'A' && letter <= 'F' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  }
+  return lower;
+}
+
 std::string serialize(const Metadata& metadata) {
   ByteWriter out;
   out.write_bytes(kMetadataMagic);

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "cairn/container_codecs.h"
+#include "formats/checksum.h"
 #include "formats/encoding/avro.h"
 #include "formats/encoding/composites.h"
 #include "formats/encoding/decimals.h"
@@ -361,7 +362,10 @@ class SnapshotReader {
   Serializer avro() {
     const auto read_text = [&] { return version_ == 3 ? in_.read_string() : read_utf(in_); };
     const std::string name = version_ == 1 ? "record" : without_package(read_text());
-    return flink_serializer("Avro " + name, avro_encoding(read_text()));
+    const std::string schema = read_text();
+    // Types are compared by name, and one class can have many schemas.
+    return flink_serializer(fmt::format("Avro {} #{:08x}", name, checksum_of(schema) >> 32),
+                            avro_encoding(schema));
   }
 
   Serializer external() {

@@ -80,6 +80,34 @@ TEST_CASE("operators and states can be dropped and renamed", "[convert]") {
   }
 }
 
+TEST_CASE("a new id may be typed in upper case", "[convert]") {
+  const Snapshot edited =
+      Full().converted({.rename_operators = {{"basic", "5392B34C602D480FB63781432F468853"}}});
+  CHECK(std::ranges::count(edited.info().operators, "5392b34c602d480fb63781432f468853",
+                           &OperatorInfo::id) == 1);
+}
+
+TEST_CASE("a state that Flink has migrated in some subtasks only is carried over as bytes",
+          "[convert]") {
+  const TempDir dir;
+  const Snapshot original = FlinkCase("2.2.0", "simple-rocksdb").savepoint();
+  detail::SnapshotData data = original.data();
+  auto& states = data.parts_of(original.find_operator("simple"))[1].subtask.keyed_states;
+  StateInfo& count = *std::ranges::find(states, "count", &StateInfo::name);
+  const StateInfo name = *std::ranges::find(states, "name", &StateInfo::name);
+  count.value_type = name.value_type;
+  count.flink_definition = name.flink_definition;
+  const Snapshot mixed = make_snapshot(data);
+
+  convert(mixed, dir / "out");
+  fs::remove(dir / "out/_cairn");
+  CHECK(
+      rows_with(rows_of(Snapshot::open(dir / "out"), {{"simple", "count"}}), "value_hex").size() ==
+      21);
+  CHECK_FAILS(incompatible, "different serializers",
+              convert(mixed, dir / "merged", {.parallelism = 1}));
+}
+
 TEST_CASE("an operator that cannot be converted can be left out", "[convert]") {
   const TempDir dir;
   const FlinkCase heap("2.2.0", "full-heap");
@@ -96,6 +124,8 @@ TEST_CASE("in-flight records are lost only on request, and that is reported", "[
   CHECK_CONTAINS(conversion.changes.at(0),
                  R"(lost 9616 bytes of in-flight records at operator "source")");
   CHECK((rows_of(conversion.savepoint) == unaligned.expected));
+  CHECK_FAILS(incompatible, "in-flight",
+              convert(unaligned.checkpoint(), dir / "dropped", {.drop_operators = {"source"}}));
 }
 
 TEST_CASE("a key is dropped from all states and timers of its operator", "[convert][threads]") {
@@ -143,7 +173,7 @@ TEST_CASE("a patch sets and deletes entries, with and without keys", "[convert][
        R"({"uid":"operator-state","state":"offsets","value":100,"delete":true})",
        R"({"uid":"operator-state","state":"offsets","value":999})",
        R"({"uid":"operator-state","state":"rules","map_key":"","value":31})"});
-  CHECK(full.changes == Strings{"patched entries: 2 added, 2 replaced, 3 deleted"});
+  CHECK(full.changes == Strings{"patched entries: 2 added, 2 replaced, 3 deleted, 0 unchanged"});
   const Strings changed = differences(full.original, edited);
   CHECK(changed.size() == 9);
   CHECK(rows_with(changed, "+ ").size() == 4);
@@ -171,6 +201,10 @@ TEST_CASE("a bad patch names its line", "[convert]") {
   CHECK_FAILS(misuse, R"(line 1: a row has no field "delet")",
               full.patched({R"({"uid":"basic","state":"count","key":"a","delet":true})"}));
   CHECK_FAILS(not_found, "has no rows", full.patched({}));
+  CHECK_FAILS(not_found, "changes nothing",
+              full.patched(rows_with(full.rows, R"("state":"kryo")")));
+  CHECK_FAILS(misuse, R"(line 1: its value needs "value_hex")",
+              full.patched({R"({"uid":"value-types","state":"kryo","key":44,"value":null})"}));
 }
 
 TEST_CASE("too little disk space is refused before the work", "[convert]") {

@@ -60,6 +60,22 @@ TEST_CASE("without a snapshot to be like, the types follow from the rows", "[imp
               importing.from(R"({"uid":"op","state":"s","key":"a","value":null})"));
 }
 
+TEST_CASE("an import says what it leaves empty, skips and moves", "[import]") {
+  const TempDir dir;
+  const ImportOptions like{.like = FlinkCase("2.2.0", "simple-heap").savepoint()};
+  write_file(dir / "rows",
+             joined({R"({"uid":"simple","state":"count","key_group":700,"key":"a","value":1})",
+                     R"({"uid":"simple","state":"count","key":"b","value":null})"}));
+  const std::string said = joined(import_rows(dir / "rows", dir / "like", like).changes);
+  CHECK_CONTAINS(said, "left out 1 rows");
+  CHECK_CONTAINS(said, R"("attributes", "events", "name")");
+  CHECK_CONTAINS(joined(import_rows(dir / "rows", dir / "guessed").changes), "moved 1 rows");
+  CHECK_FAILS(misuse, "has no rows", Importing().from("", like));
+  CHECK_FAILS(incompatible, "changelog",
+              import_rows(dir / "rows", dir / "out",
+                          {.like = FlinkCase("2.2.0", "simple-changelog").checkpoint()}));
+}
+
 std::string in_utf16(std::string_view text, bool little_endian) {
   std::string bytes;
   for (const char16_t unit : detail::to_utf16(text)) {

@@ -129,7 +129,9 @@ TEST_CASE("the needed files follow from the metadata, and are enough", "[flink]"
   write_file(copy / "chk-3/_metadata", read_file(job / "chk-3/_metadata"));
   const std::vector<NeededFile> before = needed_files(copy.path());
   CHECK(std::ranges::count(before, true, &NeededFile::present) == 1);
-  CHECK_CONTAINS(before.front().path, "/cairn-fixtures/2.2.0/");
+  CHECK(std::ranges::any_of(before, [](const NeededFile& file) {
+    return file.path.find("/cairn-fixtures/2.2.0/") != std::string::npos;
+  }));
 
   for (const NeededFile& file : needed_files(job)) {
     write_file(copy.path() / fs::path(file.path).lexically_relative(job), read_file(file.path));

@@ -147,7 +147,7 @@ TEST_CASE("stored types describe themselves", "[savepoint]") {
   REQUIRE(rows.size() == 2);
   CHECK_CONTAINS(
       rows[0],
-      R"("key":"\udcff\"","namespace":null,"value":{"avatar":"ab","name":"é","scores":[["x",0.5]]}})");
+      R"("key":"\udcff\"","namespace":null,"value":{"name":"é","scores":[["x",0.5]],"avatar":"ab"}})");
   CHECK_CONTAINS(rows[1], R"("value":[{"page":"/"}])");
   CHECK_FAILS(incompatible, "requested as value<struct<title:",
               rig.open(snapshot).state(ValueDescriptor<RenamedProfile>{"profile"}));

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cairn_subject.h"
+#include "commands.h"
 #include "direct_rocksdb.h"
 #include "workloads.h"
 
@@ -70,6 +71,10 @@ void print(std::string_view backend, const std::vector<Measure>& measures) {
 
 void run(const Options& options) {
   for (const std::string& workload : options.workloads) {
+    if (workload == "commands") {
+      measure_commands(RunDirectory(options.directory).path(), options.divisor);
+      continue;
+    }
     const std::vector<Measure> own = measure<CairnSubject>(workload, options);
     print(options.backend, own);
     if (options.without_baseline) {
@@ -93,7 +98,7 @@ int parse_and_run(int argc, char** argv) {
   app.add_option("BACKEND", options.backend)->required()->check(CLI::IsMember({"rocksdb"}));
   app.add_option("WORKLOAD", options.workloads)
       ->required()
-      ->check(CLI::IsMember({"value", "count"}));
+      ->check(CLI::IsMember({"value", "count", "commands"}));
   app.add_option("--runs", options.runs, "Report the median of this many")
       ->check(CLI::Range(1, 99));
   app.add_option("--shrink", options.divisor, "Divide all sizes by this")

@@ -111,7 +111,7 @@ ExitCode run_top(const Arguments& arguments) {
   return kDone;
 }
 
-ExitCode run_diff(const Arguments& arguments) {
+ExitCode run_diff(const Arguments& arguments) try {
   const Snapshot before = open(arguments.input, arguments.open);
   const Snapshot after = open(arguments.second, arguments.open);
   ProgressBar bar;
@@ -123,11 +123,13 @@ ExitCode run_diff(const Arguments& arguments) {
   bar.clear();
   std::ranges::for_each(summary.notes, print_note);
   if (summary.added + summary.removed + summary.changed == 0) {
-    return kDone;
+    return summary.changed_attachments == 0 ? kDone : kFoundSomething;
   }
   print_note(fmt::format("{} added, {} removed, {} changed", summary.added, summary.removed,
                          summary.changed));
   return kFoundSomething;
+} catch (const OutputClosed&) {
+  return kFoundSomething;  // it writes nothing but differences
 }
 
 ExitCode run_verify(const Arguments& arguments) {

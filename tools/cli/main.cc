@@ -20,6 +20,15 @@ CLI::Validator pair_with(char separator, const std::string& form) {
           form};
 }
 
+/// CLI11 would read 010 as eight.
+CLI::Validator decimal() {
+  return {[](std::string& text) {
+            text.erase(0, std::min(text.find_first_not_of('0'), text.size() - 1));
+            return std::string();
+          },
+          ""};
+}
+
 class Program {
  public:
   Program() {
@@ -45,7 +54,10 @@ class Program {
       return kWrongUsage;
     }
     const ExitCode code = action_(arguments_);
-    flush_output();
+    try {
+      flush_output();
+    } catch (const OutputClosed&) {  // NOLINT(bugprone-empty-catch): the result stands.
+    }
     return code;
   }
 
@@ -117,8 +129,10 @@ class Program {
 
   CLI::App& snapshot_command(const char* name, const char* help, Action action) {
     CLI::App& added = add_mappings(command(name, help, "SNAPSHOT", action));
-    added.add_option("--checkpoint", arguments_.open.checkpoint,
-                     "This id in a directory, and not the newest");
+    added
+        .add_option("--checkpoint", arguments_.open.checkpoint,
+                    "This id in a directory, and not the newest")
+        ->transform(decimal());
     return added;
   }
 
@@ -150,11 +164,11 @@ class Program {
     ConvertOptions& options = arguments_.convert;
     command.add_option("OUT", arguments_.second, "The savepoint's directory, which must not exist")
         ->required();
-    const CLI::Range range(1U, kHighestMaxParallelism);
+    const CLI::Validator range = decimal() & CLI::Range(1U, kHighestMaxParallelism);
     command.add_option("--parallelism", options.parallelism, "For every parallel operator")
-        ->check(range);
+        ->transform(range);
     command.add_option("--max-parallelism", options.max_parallelism, "For every parallel operator")
-        ->check(range);
+        ->transform(range);
     command.add_flag("--discard-in-flight", options.discard_in_flight,
                      "Lose the records in an unaligned checkpoint");
     command.add_flag("--compress", options.savepoint.compress, "Compress keyed state with Snappy");

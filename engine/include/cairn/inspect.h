@@ -108,7 +108,8 @@ struct DiffSummary {
   std::uint64_t added = 0;
   std::uint64_t removed = 0;
   std::uint64_t changed = 0;
-  std::vector<std::string> notes = {};  ///< What differs besides entries, in words.
+  std::uint64_t changed_attachments = 0;  ///< Flink's coordinator and master states.
+  std::vector<std::string> notes = {};    ///< What differs besides entries, in words.
 };
 
 /// Compares the entries of two snapshots, whatever their formats and parallelisms.

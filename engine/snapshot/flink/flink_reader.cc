@@ -337,8 +337,18 @@ Snapshot open_flink_snapshot(const FlinkFiles& files) {
         "this native savepoint has no timers; if the job kept them on the heap, Flink left them "
         "out");
   }
-  return with_context("cannot read " + metadata.name(),
-                      [&] { return make_snapshot(std::move(data)); });
+  if (std::ranges::any_of(data.parts, [](const Part& part) {
+        return part.raw_keyed_state || part.raw_operator_state;
+      })) {
+    info.warnings.emplace_back(
+        "it has raw state, such as heap timers with a Kryo or custom key, which is copied but not "
+        "shown or compared");
+  }
+  try {
+    return make_snapshot(std::move(data));
+  } catch (const Error& error) {  // Flink writes no subtasks that disagree
+    fail(ErrorKind::damaged, "cannot read {}: {}", metadata.name(), error.what());
+  }
 }
 
 Snapshot open_savepoint(const std::shared_ptr<Storage>& storage) {
