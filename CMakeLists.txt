@@ -30,6 +30,12 @@ function(cairn_own_code target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 endfunction()
 
+# For the libraries, whose files would spend most of their time on these headers.
+function(cairn_precompile_headers target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <filesystem> <functional> <future>
+                            <map> <memory> <optional> <set> <span> <fmt/format.h>)
+endfunction()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)

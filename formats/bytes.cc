@@ -11,6 +11,8 @@ void detail::throw_too_large(std::string_view what, std::size_t size, std::size_
   fail(ErrorKind::misuse, "cannot store a {} of {} bytes: the limit is {}", what, size, limit);
 }
 
+void ByteWriter::release() { std::string().swap(buffer_); }
+
 void ByteWriter::grow(std::size_t count) {
   buffer_.resize(std::max(size_ + count, buffer_.size() * 2));
 }

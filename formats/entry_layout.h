@@ -39,6 +39,14 @@ class GroupPrefix {
     }
   }
 
+  /// Of a stored key. One that is too short counts as group 0.
+  [[nodiscard]] KeyGroup group_of(std::string_view key) const {
+    if (key.size() < size()) {
+      return 0;
+    }
+    return wide_ ? ByteReader(key).read<std::uint16_t>() : ByteReader(key).read<std::uint8_t>();
+  }
+
   [[nodiscard]] std::string of(KeyGroup group) const {
     ByteWriter out;
     write(group, out);

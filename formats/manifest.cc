@@ -8,6 +8,7 @@
 #include "formats/flink/metadata.h"
 #include "formats/json_text.h"
 #include "formats/type_rules.h"
+#include "proto/blocks.pb.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/savepoint.pb.h"
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr Envelope kManifest{"CAIRNCKP", "checkpoint manifest", 1};
 constexpr Envelope kHandle{"CAIRNHDL", "state handle", 1};
+constexpr Envelope kBlockIndex{"CAIRNBLK", "block index", 1};
 constexpr Envelope kSavepoint{"CAIRNSVP", "savepoint description", 1};
 
 void require(bool condition, std::string_view problem) {
@@ -128,6 +130,10 @@ void write(const SubtaskState& subtask, proto::Subtask& out) {
   if (subtask.coordinator_state) {
     out.set_coordinator_state(*subtask.coordinator_state);
   }
+  out.set_heap(subtask.heap);
+  if (subtask.base_states) {
+    out.set_base_states(*subtask.base_states);
+  }
   out.set_index(subtask.index);
   out.set_parallelism(subtask.partitioning.parallelism());
   out.set_max_parallelism(subtask.partitioning.max_parallelism());
@@ -142,8 +148,8 @@ void write(const SubtaskState& subtask, proto::Subtask& out) {
     write(state.info, *message.mutable_state());
     message.mutable_elements()->Assign(state.elements->begin(), state.elements->end());
   }
-  for (const StoredFile& file : subtask.database_files) {
-    write(file, *out.add_database_files());
+  for (const StoredFile& file : subtask.files) {
+    write(file, *out.add_files());
   }
   out.mutable_key_group_checksums()->Assign(subtask.key_group_checksums.begin(),
                                             subtask.key_group_checksums.end());
@@ -170,13 +176,19 @@ SubtaskState read_subtask(const proto::Subtask& in) {
       .key_type = read_type(in.key_type()),
       .keyed_states = read_all(in.keyed_states(), read_state),
       .operator_states = read_all(in.operator_states(), read_operator_state),
-      .database_files = read_all(in.database_files(), read_file),
+      .files = read_all(in.files(), read_file),
       .key_group_checksums = {in.key_group_checksums().begin(), in.key_group_checksums().end()},
       .operator_id = in.operator_id()};
   require(flink::is_operator_id(subtask.operator_id), "an operator's id is malformed");
   if (in.has_coordinator_state()) {
     subtask.coordinator_state = in.coordinator_state();
   }
+  subtask.heap = in.heap();
+  if (in.has_base_states()) {
+    subtask.base_states = in.base_states();
+  }
+  require(in.base_states() <= subtask.keyed_states.size(),
+          "a changelog's base has more states than its subtask");
   std::set<std::string_view> names;
   for (const StateInfo& state : subtask.keyed_states) {
     require(is_keyed(state.kind) && names.insert(state.name).second,
@@ -275,6 +287,39 @@ HandleContents parse_handle(std::string_view bytes) {
           in.slot(),
           read_checkpoint(in.checkpoint()),
           {in.first_key_group(), in.end_key_group()}};
+}
+
+std::string serialize(const BlockIndex& index) {
+  proto::BlockIndex out;
+  out.set_id(index.id);
+  out.mutable_states()->Assign(index.states.begin(), index.states.end());
+  for (const Block& block : index.blocks) {
+    proto::Block& message = *out.add_blocks();
+    message.set_key_group(block.group);
+    message.set_state(block.state);
+    message.set_size(block.size);
+    message.set_checksum(block.checksum);
+  }
+  if (index.subtask) {
+    write(*index.subtask, *out.mutable_subtask());
+  }
+  return seal(kBlockIndex, out);
+}
+
+BlockIndex parse_block_index(std::string_view bytes) {
+  const auto in = open<proto::BlockIndex>(kBlockIndex, bytes);
+  BlockIndex index{in.id(), {in.states().begin(), in.states().end()}};
+  std::uint64_t end = 0;
+  for (const proto::Block& block : in.blocks()) {
+    require(block.state() < index.states.size() && block.key_group() < kHighestMaxParallelism,
+            "a block's state or key group is out of bounds");
+    index.blocks.push_back({block.key_group(), block.state(), block.size(), block.checksum(),
+                            std::exchange(end, end + block.size())});
+  }
+  if (in.has_subtask()) {
+    index.subtask = read_subtask(in.subtask());
+  }
+  return index;
 }
 
 std::string serialize(const SavepointContents& savepoint) {

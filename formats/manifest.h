@@ -52,10 +52,12 @@ struct SubtaskState {
   Type key_type = {};
   std::vector<StateInfo> keyed_states = {};
   std::vector<OperatorState> operator_states = {};
-  std::vector<StoredFile> database_files = {};
+  std::vector<StoredFile> files = {};
   std::vector<std::uint64_t> key_group_checksums = {};
   std::string operator_id = {};
   std::optional<std::string> coordinator_state = {};
+  bool heap = false;
+  std::optional<std::uint32_t> base_states = {};
 };
 
 struct CheckpointContents {
@@ -97,6 +99,21 @@ struct SavepointContents {
   bool compressed = false;
 };
 
+struct Block {
+  KeyGroup group = 0;
+  std::uint32_t state = 0;
+  std::uint32_t size = 0;
+  std::uint64_t checksum = 0;
+  std::uint64_t offset = 0;  ///< It is not stored; the parser adds the sizes up.
+};
+
+struct BlockIndex {
+  std::string id = {};
+  std::vector<std::string> states = {};
+  std::vector<Block> blocks = {};
+  std::optional<SubtaskState> subtask = {};
+};
+
 // A parser fails with `damaged`, or with `incompatible` if a newer Cairn wrote the bytes. What it
 // returns is consistent: types are well formed, ranges are in bounds, and paths stay inside.
 
@@ -108,5 +125,8 @@ HandleContents parse_handle(std::string_view bytes);
 
 std::string serialize(const SavepointContents& savepoint);
 SavepointContents parse_savepoint(std::string_view bytes);
+
+std::string serialize(const BlockIndex& index);
+BlockIndex parse_block_index(std::string_view bytes);
 
 }  // namespace cairn::detail

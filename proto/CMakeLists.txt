@@ -19,4 +19,4 @@ function(cairn_add_protos target)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
 endfunction()
 
-cairn_add_protos(cairn_proto state.proto checkpoint.proto savepoint.proto)
+cairn_add_protos(cairn_proto state.proto checkpoint.proto savepoint.proto blocks.proto)

@@ -14,7 +14,8 @@ set_target_properties(cairn_cli PROPERTIES OUTPUT_NAME cairn)
 target_compile_definitions(cairn_cli PRIVATE CAIRN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(cairn_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
 
-cairn_add_program(cairn-bench bench/main.cc bench/commands.cc bench/direct_rocksdb.cc)
+cairn_add_program(cairn-bench bench/main.cc bench/access.cc bench/commands.cc
+                  bench/direct_rocksdb.cc bench/harness.cc bench/large.cc bench/limits.cc)
 add_dependencies(cairn-bench cairn_cli)
 target_include_directories(cairn-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cairn-bench PRIVATE CLI11::CLI11 fmt::fmt PkgConfig::RocksDB)

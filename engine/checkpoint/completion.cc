@@ -12,8 +12,8 @@ bool Completion::start() {
 }
 
 void Completion::cancel(std::string_view reason) {
-  const auto error = std::make_exception_ptr(
-      Error(ErrorKind::cancelled, fmt::format("checkpoint {} {}", id_, reason)));
+  const auto error =
+      std::make_exception_ptr(Error(ErrorKind::cancelled, fmt::format("{} {}", name_, reason)));
   {
     const std::scoped_lock lock(mutex_);
     cancellation_ = error;
@@ -34,9 +34,20 @@ void Completion::fail_unstarted(std::exception_ptr error) {
   }
 }
 
+void Completion::finish_with(const std::function<std::shared_ptr<const void>()>& work) {
+  std::shared_ptr<const void> result;
+  std::exception_ptr error;
+  try {
+    result = work();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  finish(std::move(result), std::move(error));
+}
+
 void Completion::finish(std::shared_ptr<const void> result, std::exception_ptr error) {
   if (error) {
-    log_failure_of(fmt::format("checkpoint {}", id_), [&] { std::rethrow_exception(error); });
+    log_failure_of(name_, [&] { std::rethrow_exception(error); });
   }
   std::unique_lock lock(mutex_);
   result_ = std::move(result);

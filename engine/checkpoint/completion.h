@@ -15,7 +15,8 @@ namespace cairn::detail {
 /// What stands behind a Pending. Whoever starts it is the one to end it. Thread-safe.
 class Completion : public std::enable_shared_from_this<Completion> {
  public:
-  explicit Completion(CheckpointId id) : id_(id) {}
+  /// `name` is for messages.
+  Completion(CheckpointId id, std::string name) : id_(id), name_(std::move(name)) {}
 
   [[nodiscard]] CheckpointId id() const { return id_; }
 
@@ -29,7 +30,8 @@ class Completion : public std::enable_shared_from_this<Completion> {
   /// Fails it, but only if the work has not started.
   void fail_unstarted(std::exception_ptr error);
 
-  void finish(std::shared_ptr<const void> result, std::exception_ptr error);
+  /// Ends it with the result or the failure of `work`.
+  void finish_with(const std::function<std::shared_ptr<const void>()>& work);
 
   bool has_failed();
   bool wait_for(std::chrono::milliseconds timeout);
@@ -37,9 +39,11 @@ class Completion : public std::enable_shared_from_this<Completion> {
   void on_done(std::function<void(const PendingBase&)> callback);
 
  private:
+  void finish(std::shared_ptr<const void> result, std::exception_ptr error);
   void call(const std::function<void(const PendingBase&)>& callback);
 
   const CheckpointId id_;
+  const std::string name_;
   std::mutex mutex_;
   std::condition_variable ended_;
   bool started_ = false;

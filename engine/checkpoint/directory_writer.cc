@@ -55,7 +55,7 @@ void DirectoryWriter::collect_orphans() const {
 }
 
 DirectoryWriter::Stored DirectoryWriter::publish(CheckpointContents checkpoint,
-                                                 std::span<const Capture> captures,
+
                                                  const CancelCheck& check_cancelled,
                                                  const Retain& retain) {
   std::vector<StoredFile> held;
@@ -63,10 +63,10 @@ DirectoryWriter::Stored DirectoryWriter::publish(CheckpointContents checkpoint,
   bool appending = false;
   std::uint64_t manifest_bytes = 0;
   try {
-    for (std::size_t i = 0; i < captures.size(); ++i) {
-      for (StoredFile& file : checkpoint.subtasks[i].database_files) {
+    for (SubtaskState& subtask : checkpoint.subtasks) {
+      for (StoredFile& file : subtask.files) {
         check_cancelled();
-        store_file(file, captures[i], held);
+        store_file(file, held);
       }
     }
     lock.lock();
@@ -74,6 +74,9 @@ DirectoryWriter::Stored DirectoryWriter::publish(CheckpointContents checkpoint,
     std::vector<Retained> retained = log_.head().retained;
     retained.push_back({ManifestLog::kThisSlot, checkpoint.id});
     retain(retained);
+    for (SubtaskState& subtask : checkpoint.subtasks) {
+      take_staged(subtask);
+    }
     appending = true;
     manifest_bytes = log_.append(retained, checkpoint, inherited_files());
   } catch (...) {
@@ -97,9 +100,8 @@ DirectoryWriter::Stored DirectoryWriter::publish(CheckpointContents checkpoint,
 }
 
 /// Gives `file` its path in storage, and adds it to `held`.
-void DirectoryWriter::store_file(StoredFile& file, const Capture& capture,
-                                 std::vector<StoredFile>& held) {
-  const StoredFile local = file;
+void DirectoryWriter::store_file(StoredFile& file, std::vector<StoredFile>& held) {
+  StoredFile local = file;
   {
     const std::scoped_lock lock(mutex_);
     log_.check_owner();
@@ -108,11 +110,52 @@ void DirectoryWriter::store_file(StoredFile& file, const Capture& capture,
     file.path = shared ? *shared : stored_file_path(log_.head().epoch, ++files_stored_, file.name);
     ledger_.hold(held.emplace_back(file));
   }
-  const std::filesystem::path& directory = capture.data().directory();
-  if (file.added && !storage_->link(file.path, directory / local.path)) {
+  const std::filesystem::path source =
+      std::exchange(local.path, std::filesystem::path(local.path).filename());
+  if (file.added && !storage_->link(file.path, source)) {
     create_new(*storage_, file.path, [&](const Storage::Append& append) {
-      read_checked(*local_storage(directory), local, append);
+      read_checked(*local_storage(source.parent_path()), local, append);
     });
+  }
+}
+
+void DirectoryWriter::stage(const Owner& owner, std::vector<StoredFile> files,
+                            const CancelCheck& check_cancelled) {
+  std::vector<StoredFile> held;
+  try {
+    for (StoredFile& file : files) {
+      check_cancelled();
+      store_file(file, held);
+    }
+  } catch (...) {
+    const std::scoped_lock lock(mutex_);
+    release(held);
+    throw;
+  }
+  const std::scoped_lock lock(mutex_);
+  std::ranges::for_each(held, [&](const StoredFile& file) { ledger_.allow_sharing(file); });
+  release(std::exchange(staged_[owner], std::move(held)));
+}
+
+/// If a subtask that is being published has all its staged files, it is the one to have added them.
+void DirectoryWriter::take_staged(SubtaskState& subtask) {
+  const auto staged = staged_.find({subtask.operator_id, subtask.index});
+  const auto own = [&](const StoredFile& file) {
+    return std::ranges::find(subtask.files, file.path, &StoredFile::path);
+  };
+  if (staged != staged_.end() && std::ranges::all_of(staged->second, [&](const StoredFile& file) {
+        return own(file) != subtask.files.end();
+      })) {
+    std::ranges::for_each(staged->second,
+                          [&](const StoredFile& file) { own(file)->added = file.added; });
+    release(staged_.extract(staged).mapped());
+  }
+}
+
+void DirectoryWriter::drop_staged() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [owner, files] : std::exchange(staged_, {})) {
+    release(files);
   }
 }
 

@@ -33,8 +33,16 @@ class DirectoryWriter {
 
   /// Stores the files of finished captures and publishes them as one checkpoint. `retain` sees it
   /// last in its list, with slot ManifestLog::kThisSlot. One call at a time.
-  Stored publish(CheckpointContents checkpoint, std::span<const Capture> captures,
-                 const CancelCheck& check_cancelled, const Retain& retain);
+  Stored publish(CheckpointContents checkpoint, const CancelCheck& check_cancelled,
+                 const Retain& retain);
+
+  /// An operator's id and the index of one of its subtasks.
+  using Owner = std::pair<std::string, std::uint32_t>;
+
+  /// Stores local files ahead of the checkpoint that will need them. They are held until one has,
+  /// or until the owner stages others.
+  void stage(const Owner& owner, std::vector<StoredFile> files, const CancelCheck& check_cancelled);
+  void drop_staged();
 
   /// Publishes a change of retention, if `retain` makes one.
   void update(const Retain& retain);
@@ -56,7 +64,8 @@ class DirectoryWriter {
     bool confirmed = false;
   };
 
-  void store_file(StoredFile& file, const Capture& capture, std::vector<StoredFile>& held);
+  void store_file(StoredFile& file, std::vector<StoredFile>& held);
+  void take_staged(SubtaskState& subtask);
   void release(std::span<const StoredFile> files);
   void drop_unretained();
   [[nodiscard]] std::vector<std::string> inherited_files() const;
@@ -71,6 +80,7 @@ class DirectoryWriter {
   FileLedger ledger_;
   std::map<Slot, Kept> kept_;
   std::vector<StoredFile> in_doubt_;  // named by a manifest that may have been published
+  std::map<Owner, std::vector<StoredFile>> staged_;
   std::uint64_t files_stored_ = 0;
 };
 

@@ -21,7 +21,7 @@ const detail::SubtaskState& subtask_of(const StateHandle& handle) {
 
 std::uint64_t sum_sizes(const StateHandle& handle, bool added_only) {
   std::uint64_t bytes = 0;
-  for (const detail::StoredFile& file : subtask_of(handle).database_files) {
+  for (const detail::StoredFile& file : subtask_of(handle).files) {
     bytes += file.added || !added_only ? file.size : 0;
   }
   return bytes;
@@ -76,7 +76,7 @@ Snapshot StateHandle::open(const Location& directory) const {
   detail::SnapshotData data = whole.data();
 
   data.parts.front().subtask.key_groups = key_groups();
-  data.parts.front().database = nullptr;  // linking the files would bring the other groups along
+
   return make_snapshot(std::move(data));
 }
 
@@ -125,8 +125,7 @@ void HostedCheckpoints::discard(const StateHandle& handle) {
   Storage& storage = *publisher_->writer().storage();
   const auto file_ids = [](const StateHandle& of) {
     std::vector<std::string> ids;
-    std::ranges::transform(subtask_of(of).database_files, std::back_inserter(ids),
-                           &detail::StoredFile::id);
+    std::ranges::transform(subtask_of(of).files, std::back_inserter(ids), &detail::StoredFile::id);
     return ids;
   };
   publisher_->writer().update([&](std::vector<Retained>& retained) {

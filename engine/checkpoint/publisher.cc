@@ -9,7 +9,7 @@ namespace {
 
 /// It takes the job by value, so that the captures' files are gone when the result is announced.
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
-std::shared_ptr<const void> run(DirectoryWriter& writer, Completion& completion,
+std::shared_ptr<const void> run(DirectoryWriter& writer, Stager& stager, Completion& completion,
                                 Publisher::Job job) {
   const CancelCheck check_cancelled = [&] { completion.check_cancelled(); };
   CheckpointContents checkpoint{completion.id(), std::numeric_limits<Timestamp>::max()};
@@ -19,7 +19,14 @@ std::shared_ptr<const void> run(DirectoryWriter& writer, Completion& completion,
     checkpoint.subtasks.push_back(part.subtasks.front());
   }
   job.validate(checkpoint);
-  auto stored = writer.publish(std::move(checkpoint), job.captures, check_cancelled, job.retain);
+  auto stored = writer.publish(std::move(checkpoint), check_cancelled, job.retain);
+  for (std::size_t i = 0; i < job.captures.size(); ++i) {
+    const SubtaskState& subtask = stored.checkpoint.subtasks[i];
+    job.captures[i].data().note_stored(subtask);
+    if (auto upcoming = job.captures[i].data().take_upcoming()) {
+      stager.stage({subtask.operator_id, subtask.index}, std::move(upcoming));
+    }
+  }
   log(LogLevel::info, "stored checkpoint {} in {}", completion.id(), writer.storage()->location());
   return job.make_result(std::move(stored));
 }
@@ -27,7 +34,7 @@ std::shared_ptr<const void> run(DirectoryWriter& writer, Completion& completion,
 }  // namespace
 
 std::shared_ptr<Completion> Publisher::expect(CheckpointId id) {
-  auto completion = std::make_shared<Completion>(id);
+  auto completion = std::make_shared<Completion>(id, fmt::format("checkpoint {}", id));
   const std::scoped_lock lock(mutex_);
   std::erase_if(expected_, [](const auto& each) { return each.expired(); });
   expected_.push_back(completion);
@@ -39,17 +46,10 @@ void Publisher::submit(std::shared_ptr<Completion> completion, Job job) {
   if (!completion->start()) {
     return;
   }
-  queue_.post(
-      [writer = writer_, completion = std::move(completion), job = std::move(job)]() mutable {
-        std::shared_ptr<const void> result;
-        std::exception_ptr error;
-        try {
-          result = run(*writer, *completion, std::move(job));
-        } catch (...) {
-          error = std::current_exception();
-        }
-        completion->finish(std::move(result), std::move(error));
-      });
+  queue_.post([writer = writer_, stager = stager_, completion = std::move(completion),
+               job = std::move(job)]() mutable {
+    completion->finish_with([&] { return run(*writer, *stager, *completion, std::move(job)); });
+  });
 }
 
 void Publisher::post_after(std::chrono::milliseconds delay, TaskQueue::Task task) {
@@ -87,6 +87,7 @@ void Publisher::stop() {
     const std::scoped_lock lock(mutex_);
   }
   queue_.stop();
+  stager_->stop();
 }
 
 }  // namespace cairn::detail

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/checkpoint/completion.h"
-#include "engine/checkpoint/directory_writer.h"
+#include "engine/checkpoint/stager.h"
 #include "engine/support/task_queue.h"
 
 namespace cairn::detail {
@@ -44,6 +44,7 @@ class Publisher {
   std::vector<std::shared_ptr<Completion>> expected();
 
   const std::shared_ptr<DirectoryWriter> writer_;
+  const std::shared_ptr<Stager> stager_ = std::make_shared<Stager>(writer_);
   std::mutex mutex_;
   std::vector<std::weak_ptr<Completion>> expected_;
   TaskQueue queue_{"cairn-publish"};

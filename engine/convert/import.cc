@@ -2,11 +2,11 @@
 
 #include "engine/convert/edits.h"
 #include "engine/convert/guess_types.h"
-#include "engine/convert/sorted_source.h"
 #include "engine/rows/row_file.h"
 #include "engine/rows/row_parser.h"
 #include "engine/rows/row_writer.h"
 #include "engine/savepoint/savepoint_writer.h"
+#include "engine/snapshot/sorted_source.h"
 #include "formats/fail.h"
 #include "formats/flink/stream_headers.h"
 #include "formats/json_lines.h"

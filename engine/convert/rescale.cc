@@ -1,7 +1,7 @@
 #include "engine/convert/rescale.h"
 
-#include "engine/convert/sorted_source.h"
 #include "engine/snapshot/entry_splitter.h"
+#include "engine/snapshot/sorted_source.h"
 #include "formats/fail.h"
 
 namespace cairn::detail {

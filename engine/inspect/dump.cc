@@ -36,7 +36,9 @@ class OperatorDump {
   void write_keyed(KeyedSource& source, ProgressMeter& meter) const {
     const auto read = [&](KeyGroup group, const std::unique_ptr<Cursor>& entries,
                           const Emit& emit) { write_group(group, *entries, emit); };
-    for_each_group(source, {all_groups(op_), Selection(op_.states), read, take_text_,
+    Selection all(op_.states);
+    all.prefer_sorted = true;
+    for_each_group(source, {all_groups(op_), all, read, take_text_,
                             [&](KeyGroup /*group*/) { meter.group_done(op_); }});
   }
 
@@ -62,6 +64,7 @@ class OperatorDump {
       std::erase_if(selection.states, [&](const auto& state) {
         return writers_[state.second].splitter.starts_with_key() != can_seek;
       });
+      selection.prefer_sorted = true;
       selection.key_prefix = can_seek ? key : "";
       for_each_group(source, {groups, selection, read, take_text_});
     }

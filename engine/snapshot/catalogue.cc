@@ -103,7 +103,9 @@ OperatorInfo describe_operator(std::span<const Part> parts) {
   for (std::size_t i = 1; i < ordered.size(); ++i) {
     if (const auto both = ordered[i - 1].key_groups.intersection(ordered[i].key_groups);
         !both.empty()) {
-      fail(ErrorKind::incompatible, "subtasks {} and {} both hold key groups {}",
+      fail(ErrorKind::incompatible,
+           "subtasks {} and {} both hold key groups {}; take all from one snapshot, which `cairn "
+           "convert SNAPSHOT OUT --parallelism N` divides anew",
            ordered[i - 1].index, ordered[i].index, to_string(both));
     }
   }

@@ -1,7 +1,11 @@
 #include "engine/snapshot/checkpoint_reader.h"
 
-#include <algorithm>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <set>
+
+#include "engine/snapshot/blocks.h"
 #include "engine/snapshot/paths.h"
 #include "engine/snapshot/rocksdb/stored_database.h"
 #include "engine/snapshot/snapshot_data.h"
@@ -55,6 +59,35 @@ DirectoryListing read_slots(const std::shared_ptr<Storage>& storage,
                     [](const auto& item) { return std::pair(item.id, item.slot); });
   listing.items.insert(listing.items.end(), damaged.rbegin(), damaged.rend());
   return listing;
+}
+
+Part open_part(const std::shared_ptr<Storage>& storage, SubtaskState subtask) {
+  auto database = std::make_shared<StoredDatabase>();
+  database->states = names_of(subtask.keyed_states);
+  database->states.resize(subtask.base_states.value_or(database->states.size()));
+  BlockFiles heap;
+  BlockFiles log;
+  for (const StoredFile& file : subtask.files) {
+    const Region bytes{storage, file.path, file.size};
+    if (const bool is_log = file.name.ends_with(kLogEnding); is_log || subtask.heap) {
+      (is_log ? log : heap).push_back(std::make_shared<BlockFile>(bytes, file.id));
+    } else {
+      database->files.push_back({file.name, bytes, file});
+    }
+  }
+  const std::uint32_t groups = subtask.partitioning.max_parallelism();
+  Part part{std::move(subtask)};
+  if (part.subtask.heap) {
+    part.keyed = heap_files_source(std::move(heap), GroupPrefix(groups));
+  } else {
+    part.keyed = stored_database_source(database, part.subtask.key_groups, groups);
+    part.database = std::move(database);
+  }
+  if (!log.empty()) {
+    part.log = log_source(std::move(log), GroupPrefix(groups));
+    part.keyed = with_log(part.keyed, part.log);
+  }
+  return part;
 }
 
 }  // namespace
@@ -125,20 +158,18 @@ Snapshot checkpoint_snapshot(const std::shared_ptr<Storage>& storage, std::strin
                              CheckpointContents checkpoint, std::uint64_t metadata_bytes) {
   SnapshotData data{{SnapshotKind::checkpoint, checkpoint.id, checkpoint.time_ms,
                      std::move(location), metadata_bytes, metadata_bytes}};
-  data.info.format = "Cairn, RocksDB";
+  std::set<std::string> formats;
   for (SubtaskState& subtask : checkpoint.subtasks) {
-    auto database = std::make_shared<StoredDatabase>();
-    database->states = names_of(subtask.keyed_states);
-    for (const StoredFile& file : subtask.database_files) {
-      database->files.push_back({file.name, {storage, file.path, file.size}, file});
+    formats.insert(fmt::format("{}{}", subtask.heap ? "heap" : "RocksDB",
+                               subtask.base_states ? " with a changelog" : ""));
+    for (const StoredFile& file : subtask.files) {
       data.info.bytes += file.size;
       data.info.added_bytes += file.added ? file.size : 0;
       data.files.push_back({storage, file});
     }
-    auto keyed = stored_database_source(database, subtask.key_groups,
-                                        subtask.partitioning.max_parallelism());
-    data.parts.push_back({std::move(subtask), std::move(keyed), std::move(database)});
+    data.parts.push_back(open_part(storage, std::move(subtask)));
   }
+  data.info.format = fmt::format("Cairn, {}", fmt::join(formats, ", "));
   return make_snapshot(std::move(data));
 }
 

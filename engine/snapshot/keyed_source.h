@@ -22,6 +22,9 @@ struct Selection {
 
   /// A hint that only the keys which start so, after their group, are wanted.
   std::string key_prefix;
+
+  /// A hint that order is worth sorting for, so that all of Cairn's backends give the same.
+  bool prefer_sorted = false;
 };
 
 /// Keyed state in some format. Thread-safe.

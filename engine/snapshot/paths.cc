@@ -2,12 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "engine/support/unique_id.h"
 
 namespace cairn::detail {
 namespace {
+
+/// The last is for any other file of a database.
+constexpr std::array<std::string_view, 4> kEndings = {".sst", kHeapEnding, kLogEnding, ".db"};
 
 std::optional<std::uint64_t> take_number(std::string_view& text) {
   std::uint64_t number = 0;
@@ -34,8 +39,10 @@ std::optional<Slot> slot_of(std::string_view name) {
 }
 
 std::string stored_file_path(Slot epoch, std::uint64_t number, std::string_view database_name) {
-  return fmt::format("{}/{}-{}.{}", kFileFolder, epoch, number,
-                     is_sst(database_name) ? "sst" : "db");
+  const auto* ending =
+      std::find_if(kEndings.begin(), kEndings.end() - 1,
+                   [&](std::string_view each) { return database_name.ends_with(each); });
+  return fmt::format("{}/{}-{}{}", kFileFolder, epoch, number, *ending);
 }
 
 std::optional<Slot> epoch_of(std::string_view name) {
@@ -44,7 +51,7 @@ std::optional<Slot> epoch_of(std::string_view name) {
     return std::nullopt;
   }
   name.remove_prefix(1);
-  return take_number(name) && (name == ".sst" || name == ".db") ? epoch : std::nullopt;
+  return take_number(name) && std::ranges::count(kEndings, name) > 0 ? epoch : std::nullopt;
 }
 
 std::string_view finished_name(std::string_view name) {

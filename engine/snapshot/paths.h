@@ -9,7 +9,7 @@
 
 // Every stored path is built and parsed here.
 //
-//   checkpoint directory:  manifests/<slot>.pb   files/<epoch>-<number>.<sst|db>
+//   checkpoint directory:  manifests/<slot>.pb   files/<epoch>-<number>.<sst|db|heap|log>
 //   savepoint:             _metadata   _cairn   <operator id>-<subtask>.[raw-]<keyed|operator>
 
 namespace cairn::detail {
@@ -19,12 +19,15 @@ inline constexpr const char* kFileFolder = "files";
 inline constexpr const char* kFlinkMetadata = "_metadata";
 inline constexpr const char* kSavepointDescription = "_cairn";
 
+inline constexpr std::string_view kHeapEnding = ".heap";
+inline constexpr std::string_view kLogEnding = ".log";
+
 std::string manifest_path(Slot slot);
 
 /// The slot of a name in the manifest folder.
 std::optional<Slot> slot_of(std::string_view name);
 
-/// `database_name` is the file's name in RocksDB.
+/// `database_name` is the file's name in its backend.
 std::string stored_file_path(Slot epoch, std::uint64_t number, std::string_view database_name);
 
 /// The epoch of a name in the file folder.

@@ -28,8 +28,9 @@ struct Part {
   SubtaskState subtask;
   std::shared_ptr<KeyedSource> keyed = {};  ///< Null if it has no entries.
 
-  /// Set if a backend for the same key groups can start from these files.
+  /// Set if a backend can start from these files, which may hold other key groups too.
   std::shared_ptr<const StoredDatabase> database = {};
+  std::shared_ptr<KeyedSource> log = {};  ///< The `log_source` of what has changed since.
 
   // Only Flink has the rest.
   std::optional<std::uint64_t> stored_bytes = {};  ///< Where the sizes of its states are not known.

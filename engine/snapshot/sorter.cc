@@ -7,6 +7,7 @@
 #include "engine/snapshot/cursors.h"
 #include "engine/storage/region.h"
 #include "engine/storage/stored_files.h"
+#include "engine/support/in_order.h"
 
 namespace cairn::detail {
 namespace {
@@ -217,6 +218,13 @@ std::unique_ptr<Cursor> sorted_cursor(std::unique_ptr<Cursor> entries,
   }
   sorter->finish();
   return sorter->read(0);
+}
+
+std::unique_ptr<Cursor> sorted_if_wanted(std::unique_ptr<Cursor> entries,
+                                         const Selection& selection) {
+  return selection.prefer_sorted
+             ? sorted_cursor(std::move(entries), {}, Sorter::kTotalBytes / worker_count())
+             : std::move(entries);
 }
 
 }  // namespace cairn::detail

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "cairn/snapshot.h"
+#include "engine/snapshot/keyed_source.h"
 #include "engine/storage/scratch_directory.h"
 
 namespace cairn::detail {
@@ -56,5 +56,9 @@ class Sorter : public std::enable_shared_from_this<Sorter> {
 std::unique_ptr<Cursor> sorted_cursor(std::unique_ptr<Cursor> entries,
                                       const std::filesystem::path& scratch_parent,
                                       std::size_t memory_bytes);
+
+/// Sorts them if the selection prefers that.
+std::unique_ptr<Cursor> sorted_if_wanted(std::unique_ptr<Cursor> entries,
+                                         const Selection& selection);
 
 }  // namespace cairn::detail

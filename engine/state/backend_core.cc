@@ -1,5 +1,8 @@
 #include "engine/state/backend_core.h"
 
+#include "engine/state/entry_loader.h"
+#include "engine/store/batch/batch_store.h"
+#include "engine/store/heap/heap_store.h"
 #include "engine/store/rocksdb/rocksdb_store.h"
 #include "engine/support/log.h"
 #include "formats/fail.h"
@@ -35,23 +38,46 @@ const OperatorInfo* find_restored(const BackendOptions& options, const Snapshot&
   }
 }
 
-void check_restorable(const BackendCore& core, const OperatorInfo& stored) {
-  if (stored.partitioning.max_parallelism() != core.partitioning.max_parallelism()) {
-    fail(ErrorKind::incompatible, "it was stored with max parallelism {}, and is opened with {}",
-         stored.partitioning.max_parallelism(), core.partitioning.max_parallelism());
+void check_options(const BackendOptions& options) {
+  const auto require = [&](bool condition, std::string_view problem) {
+    if (!condition) {
+      fail(ErrorKind::misuse, "cannot open operator {}: {}", quote(options.name), problem);
+    }
+  };
+  check_name("an operator", options.name);
+  require(options.clock != nullptr, "its clock is null");
+  require(options.kind <= BackendKind::batch, "there is no such kind of backend");
+  if (options.kind == BackendKind::batch) {
+    require(!options.restore_from && !options.changelog,
+            "the batch backend neither restores nor has a changelog");
+  } else {
+    require(!options.keep_finished_keys, "keep_finished_keys is for the batch backend");
   }
-  if (stored.key_type.kind != TypeKind::none && !can_open_key_as(stored.key_type, core.key_type)) {
-    fail(ErrorKind::incompatible, "it was stored with {} keys, and is opened with {} keys",
-         to_string(stored.key_type), to_string(core.key_type));
+}
+
+std::unique_ptr<Store> open_store_for(const StoreConfig& config) {
+  if (config.options.kind == BackendKind::rocksdb) {
+    return open_rocksdb_store(config);
   }
+  return config.options.kind == BackendKind::heap ? open_heap_store(config)
+                                                  : open_batch_store(config);
+}
+
+void check_restorable(const BackendCore& core, const Snapshot& snapshot,
+                      const OperatorInfo& stored) {
+  check_same_keys(core, stored.partitioning, stored.key_type,
+                  snapshot.info().location.empty() ? "SNAPSHOT" : snapshot.info().location);
   if (stored.raw_bytes > 0) {
     fail(ErrorKind::incompatible,
          "it has {} bytes of raw state, which only the Flink operator that wrote them can restore",
          stored.raw_bytes);
   }
   if (const KeyGroupRange gap = first_gap(stored, core.key_groups); !gap.empty()) {
-    fail(ErrorKind::incompatible, "key groups {} are needed, and {} are not there",
-         to_string(core.key_groups), to_string(gap));
+    fail(ErrorKind::incompatible,
+         "key groups {} are needed, and {} are not there; combine the snapshots of all {} "
+         "subtasks, or have `cairn convert SNAPSHOT OUT --parallelism {}` divide a whole one",
+         to_string(core.key_groups), to_string(gap), stored.partitioning.parallelism(),
+         core.partitioning.parallelism());
   }
 }
 
@@ -67,10 +93,18 @@ void restore_states(BackendCore& core, const Snapshot& snapshot, const OperatorI
   if (core.subtask == 0) {
     core.coordinator_state = parts.front().subtask.coordinator_state;
   }
+  const auto is_kept = [&](const StateInfo& state) {
+    return std::ranges::count(core.dropped_states, state.name) == 0;
+  };
   for (StateInfo& state : keyed_states_for(stored, parts, core.key_groups)) {
-    core.keyed_states.emplace_back(core.keyed_states.size(), std::move(state), core.key_type);
+    if (is_kept(state)) {
+      core.keyed_states.emplace_back(core.keyed_states.size(), std::move(state), core.key_type);
+    }
   }
-  for (StateInfo state : std::span(stored.states).subspan(core.keyed_states.size())) {
+  for (StateInfo state : stored.states) {
+    if (is_keyed(state.kind) || !is_kept(state)) {
+      continue;
+    }
     state.bytes = 0;
     state.entries.reset();
     core.unkeyed_states.push_back(
@@ -79,6 +113,24 @@ void restore_states(BackendCore& core, const Snapshot& snapshot, const OperatorI
 }
 
 }  // namespace
+
+void check_same_keys(const BackendCore& core, const Partitioning& stored, const Type& key_type,
+                     std::string_view source) {
+  if (const std::uint32_t groups = core.partitioning.max_parallelism();
+      stored.max_parallelism() != groups) {
+    fail(ErrorKind::incompatible, "it was stored with max parallelism {}, and is opened with {}{}",
+         stored.max_parallelism(), groups,
+         source.empty()
+             ? ""
+             : fmt::format(
+                   "; change it with `cairn convert {} OUT --max-parallelism {} --parallelism {}`",
+                   source, groups, core.partitioning.parallelism()));
+  }
+  if (key_type.kind != TypeKind::none && !can_open_key_as(key_type, core.key_type)) {
+    fail(ErrorKind::incompatible, "it was stored with {} keys, and is opened with {} keys",
+         to_string(key_type), to_string(core.key_type));
+  }
+}
 
 Measure measure_of(const RawType& type) {
   return type.measure ? type.measure : measure_of(type.type);
@@ -99,6 +151,11 @@ void check_type(std::string_view what, const Type& type) {
 
 BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_type)
     : name(options.name),
+      kind(options.kind),
+      has_changelog(options.changelog.has_value()),
+      keeps_finished_keys(options.keep_finished_keys),
+      work_dir(options.work_dir),
+      dropped_states(options.drop_states),
       subtask(options.subtask),
       partitioning(options.parallelism, options.max_parallelism),
       key_groups(choose_key_groups(options, partitioning)),
@@ -106,29 +163,42 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
       measure_key(measure_of(own_key_type)),
       fixed_key_bytes(fixed_length(key_type).value_or(0)),
       clock(options.clock) {
-  check_name("an operator", name);
-  if (clock == nullptr) {
-    fail(ErrorKind::misuse, "the clock of operator {} is null", quote(name));
-  }
-  StoreConfig config{options.work_dir, partitioning.max_parallelism(), key_groups,
-                     options.memory.data(), clock};
+  check_options(options);
+  StoreConfig config{options, key_groups, key_type};
   config.restored = options.restore_from ? find_restored(options, *options.restore_from) : nullptr;
-  if (!options.restore_from || config.restored == nullptr) {
-    store = open_rocksdb_store(config);
+  if (config.restored == nullptr) {
+    store = open_store_for(config);
+    store->start();
     return;
   }
   const Snapshot& snapshot = *options.restore_from;
-  config.snapshot = &snapshot;
   restored_id = snapshot.info().id;
   const std::string what =
       fmt::format("operator {} from {}", quote(name), name_of(snapshot.info()));
   with_context("cannot restore " + what, [&] {
     require_nothing_in_flight(snapshot.info());
-    check_restorable(*this, *config.restored);
+    check_restorable(*this, snapshot, *config.restored);
     restore_states(*this, snapshot, *config.restored);
-    store = open_rocksdb_store(config);
+    std::ranges::transform(keyed_states, std::back_inserter(config.states), &KeyedStateData::info);
+    store = open_store_for(config);
+    if (kind == BackendKind::heap) {
+      load_keyed_states(*this, snapshot, *config.restored);
+    }
+    store->start();
   });
   log(LogLevel::info, "restored key groups {} of {}", to_string(key_groups), what);
+}
+
+std::unique_ptr<Store> BackendCore::take_store() {
+  key.clear();
+  key.remove_listeners();  // they may hold handles, which hold the core
+  return std::move(store);
+}
+
+KeyedStateData* BackendCore::find_keyed_state(std::string_view state_name) {
+  const auto found = std::ranges::find_if(
+      keyed_states, [&](const KeyedStateData& each) { return each.info.name == state_name; });
+  return found != keyed_states.end() ? &*found : nullptr;
 }
 
 void BackendCore::fail_closed() const {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cairn/raw_backend.h"
+#include "engine/state/checkpoint_history.h"
 #include "engine/state/current_key.h"
 #include "engine/state/keyed_state_data.h"
 #include "engine/state/unkeyed_state.h"
@@ -44,6 +45,11 @@ struct BackendCore {
     }
   }
 
+  /// Leaves the backend closed, whatever happens to the store afterwards.
+  std::unique_ptr<Store> take_store();
+
+  KeyedStateData* find_keyed_state(std::string_view state_name);
+
   /// Adds a TTL stamp and a value to `value_buffer`.
   void write_stamped(Timestamp stamp, std::string_view value) {
     value_buffer.write(stamp);
@@ -51,6 +57,11 @@ struct BackendCore {
   }
 
   const std::string name;
+  const BackendKind kind;
+  const bool has_changelog;
+  const bool keeps_finished_keys;
+  const std::filesystem::path work_dir;
+  const std::vector<std::string> dropped_states;
   const std::uint32_t subtask;
   const Partitioning partitioning;
   const KeyGroupRange key_groups;
@@ -68,6 +79,8 @@ struct BackendCore {
   std::unique_ptr<Store> store;             ///< Null once the backend is closed.
   std::deque<KeyedStateData> keyed_states;  ///< By StateId.
   std::deque<UnkeyedState> unkeyed_states;
+  const std::shared_ptr<CheckpointHistory> history = std::make_shared<CheckpointHistory>();
+  const std::shared_ptr<void> live_snapshots = std::make_shared<char>();  ///< Each holds a copy.
   CurrentKey key;
 
   /// The state and namespace that were used last, and so probably are next. Fetching their part of
@@ -89,6 +102,11 @@ struct BackendCore {
   [[noreturn]] void fail_without_key() const;
   [[noreturn]] void fail_foreign(KeyGroup group) const;
 };
+
+/// Fails with `incompatible` unless stored keys are in the backend's groups and of its type.
+/// `source` is what `cairn convert` would be given, if anything.
+void check_same_keys(const BackendCore& core, const Partitioning& stored, const Type& key_type,
+                     std::string_view source);
 
 /// The host's measure, or else the one that follows from the type.
 Measure measure_of(const RawType& type);

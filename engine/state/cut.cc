@@ -8,13 +8,13 @@ namespace cairn {
 namespace detail {
 namespace {
 
-constexpr std::chrono::milliseconds kCancelCheckPeriod{10};
-
 /// A store's view, once it is ready, without what had expired at the cut.
 class LiveSource final : public KeyedSource {
  public:
   explicit LiveSource(BackendCore& core)
-      : view_(core.open_store().cut_view()), now_(core.clock->now()) {
+      : view_(core.open_store().cut_view()),
+        counted_(core.live_snapshots),
+        now_(core.clock->now()) {
     for (const KeyedStateData& state : core.keyed_states) {
       if (state.expiry) {
         expiries_.emplace(state.info.name, *state.expiry);
@@ -30,18 +30,20 @@ class LiveSource final : public KeyedSource {
         by_number[wanted->second] = expiry;
       }
     }
-    return filtered(
-        view_.get()->read(group, selection),
-        [expiries = std::move(by_number), now = now_](const Entry& entry, std::string& rest) {
-          const bool expires = entry.state < expiries.size() && expiries[entry.state];
-          return expires ? expiries[entry.state]->filter(entry.value, now, rest) : Verdict::keep;
-        });
+    return filtered(view_.get()->read(group, selection),
+                    [expiries = std::move(by_number), now = now_, counted = counted_](
+                        const Entry& entry, std::string& rest) {
+                      const bool expires = entry.state < expiries.size() && expiries[entry.state];
+                      return expires ? expiries[entry.state]->filter(entry.value, now, rest)
+                                     : Verdict::keep;
+                    });
   }
 
   std::uint64_t survey(KeyGroupRange groups) override { return view_.get()->survey(groups); }
 
  private:
-  const std::shared_future<std::shared_ptr<KeyedSource>> view_;
+  const FutureView view_;
+  const std::shared_ptr<void> counted_;
   const Timestamp now_;
   std::map<std::string, Expiry> expiries_;
 };
@@ -73,24 +75,29 @@ SubtaskState SubtaskCut::finish() const {
 }
 
 CaptureData::CaptureData(BackendCore& core, CheckpointId id)
-    : files_(core.open_store().cut_files()), cut_(core), contents_{id, system_clock()->now()} {
+    : history_(core.history),
+      files_(core.open_store().cut_files()),
+      cut_(core),
+      contents_{id, system_clock()->now()} {
   if (id < 0) {
     fail(ErrorKind::misuse, "a checkpoint's id cannot be negative, as {} is", id);
   }
+  history_->add_cut(id, std::chrono::steady_clock::now() - start_);
+}
+
+void CaptureData::note_stored(const SubtaskState& stored) const {
+  std::uint64_t added_bytes = 0;
+  for (const StoredFile& file : stored.files) {
+    added_bytes += file.added ? file.size : 0;
+  }
+  history_->complete(contents_.id, std::chrono::steady_clock::now() - start_, added_bytes);
 }
 
 const CheckpointContents& CaptureData::finish(const CancelCheck& check_cancelled) {
   const std::scoped_lock lock(mutex_);
   if (contents_.subtasks.empty()) {
-    while (files_.wait_for(kCancelCheckPeriod) != std::future_status::ready) {
-      check_cancelled();
-    }
-    LocalFiles& files = *files_.get();
     SubtaskState subtask = cut_.finish();
-    subtask.database_files = files.check(check_cancelled);
-    for (StateId state = 0; state < subtask.keyed_states.size(); ++state) {
-      subtask.keyed_states[state].bytes = files.bytes_of(state);
-    }
+    wait_for_files(files_, check_cancelled).describe(subtask, check_cancelled);
     contents_.subtasks.push_back(std::move(subtask));
   }
   return contents_;
@@ -106,14 +113,18 @@ Snapshot cut_snapshot(BackendCore& core) {
 
 std::vector<CapturedFile> Capture::files() const {
   std::vector<CapturedFile> files;
-  for (const detail::StoredFile& file : data_->finish([] {}).subtasks.front().database_files) {
-    files.push_back({file.name, file.id, data_->directory() / file.path, file.size, file.checksum});
+  for (const detail::StoredFile& file : data_->finish([] {}).subtasks.front().files) {
+    files.push_back({file.name, file.id, file.path, file.size, file.checksum});
   }
   return files;
 }
 
 std::string Capture::description() const {
-  return serialize(detail::HandleContents{.checkpoint = data_->finish([] {})});
+  detail::HandleContents contents{.checkpoint = data_->finish([] {})};
+  for (detail::StoredFile& file : contents.checkpoint.subtasks.front().files) {
+    file.path = file.name;
+  }
+  return serialize(contents);
 }
 
 Snapshot Capture::open(std::string_view description, const Location& files) {

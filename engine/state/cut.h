@@ -30,15 +30,23 @@ class CaptureData {
  public:
   CaptureData(BackendCore& core, CheckpointId id);
 
-  /// Waits for the files and checks them. The result has one subtask, whose files are in
-  /// `directory`.
+  /// Waits for the files and checks them. The result has one subtask, whose files have absolute
+  /// paths.
   const CheckpointContents& finish(const CancelCheck& check_cancelled);
 
-  /// For use after `finish`.
-  [[nodiscard]] const std::filesystem::path& directory() const { return files_.get()->directory(); }
+  // These two are for use after `finish`.
+
+  [[nodiscard]] std::shared_ptr<const FutureFiles> take_upcoming() const {
+    return files_.get()->take_upcoming();
+  }
+
+  /// Tells the backend's metrics that it has been stored, as `stored` describes.
+  void note_stored(const SubtaskState& stored) const;
 
  private:
-  const std::shared_future<std::shared_ptr<LocalFiles>> files_;
+  const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  const std::shared_ptr<CheckpointHistory> history_;
+  const FutureFiles files_;
   const SubtaskCut cut_;
   std::mutex mutex_;
   CheckpointContents contents_;

@@ -46,6 +46,7 @@ struct KeyedStateData {
   const std::optional<std::size_t> namespace_bytes;  ///< If their length is fixed.
 
   // These are set when the state is opened.
+  bool opened = false;
   Measure measure_namespace;
   Measure measure_value;
   std::optional<Expiry> expiry;  ///< If values have stamps.

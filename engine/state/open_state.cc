@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/state/migration.h"
 #include "formats/fail.h"
 #include "formats/flink/stream_headers.h"
 #include "formats/json_text.h"
@@ -28,9 +29,18 @@ StateInfo checked_info(const RawDescriptor& descriptor, std::initializer_list<St
   const bool addressed = is_keyed(descriptor.kind) && descriptor.kind != StateKind::queue;
   require(addressed || (!descriptor.ttl && descriptor.name_space.type.kind == TypeKind::none),
           descriptor, "its kind has neither TTL nor namespaces");
-  if (descriptor.kind == StateKind::list || descriptor.kind == StateKind::broadcast) {
-    require(measure_of(descriptor.value) && measure_of(descriptor.map_key), descriptor,
-            "its opaque types need a measure function or a fixed length");
+  const auto require_measure = [&](const RawType& type) {
+    require((descriptor.kind != StateKind::list && descriptor.kind != StateKind::broadcast) ||
+                measure_of(type),
+            descriptor, "its opaque types need a measure function or a fixed length");
+  };
+  require_measure(descriptor.value);
+  require_measure(descriptor.map_key);
+  for (const RawMigration& migration : descriptor.migrations) {
+    check_type("a migration of state " + quote(descriptor.name), migration.from.type);
+    require(migration.convert && descriptor.kind != StateKind::queue, descriptor,
+            "a migration needs a function, and a queue has none");
+    require_measure(migration.from);
   }
   StateInfo info{descriptor.name, descriptor.kind, descriptor.name_space.type,
                  descriptor.map_key.type, descriptor.value.type};
@@ -47,9 +57,16 @@ bool has_opaque_part(const Type& type) {
   return type.kind == TypeKind::opaque || std::ranges::any_of(type.children, has_opaque_part);
 }
 
-/// Checks the requested types. They keep the stored state's definition in Flink, unless a host has
-/// described them anew.
-void adopt(const StateInfo& stored, StateInfo& requested) {
+/// Checks the requested types, and says how to migrate the state to them if it has to be.
+std::optional<MigrationPlan> adopt(const StateInfo& stored, bool opened, StateInfo& requested,
+                                   const RawDescriptor& descriptor) {
+  if (!opened && !can_open_as(stored, requested)) {
+    if (const auto plan = plan_migration(stored, requested, descriptor)) {
+      return plan;
+    }
+  }
+  require_openable(stored, requested);
+  // It keeps its definition in Flink, unless a host has described its types anew.
   const auto is_described_anew = [&](const Type StateInfo::* type) {
     return has_opaque_part(requested.*type) && requested.*type != stored.*type;
   };
@@ -58,17 +75,13 @@ void adopt(const StateInfo& stored, StateInfo& requested) {
           is_described_anew)) {
     requested.flink_definition = stored.flink_definition;
   }
-  if (!can_open_as(stored, requested)) {
-    const bool look_alike = describe(stored) == describe(requested);
-    fail(ErrorKind::incompatible,
-         "cannot open state {}: stored as {}, requested as {}{}; use the stored type or a new name",
-         quote(stored.name), describe(stored), describe(requested),
-         look_alike ? " in which a field has another type" : "");
-  }
+  return std::nullopt;
 }
 
-void check_room(std::size_t states, const RawDescriptor& descriptor) {
-  require(states < flink::kMaxStates, descriptor, "the operator has as many as a savepoint holds");
+void check_can_add(const BackendCore& core, std::size_t states, const std::string& name) {
+  require(states < flink::kMaxStates, {name}, "the operator has as many as a savepoint holds");
+  require(std::ranges::count(core.dropped_states, name) == 0, {name},
+          "it is among the drop_states, so the next restore would lose it");
 }
 
 milliseconds cleanup_delay(const Ttl& ttl) {
@@ -78,19 +91,45 @@ milliseconds cleanup_delay(const Ttl& ttl) {
 
 }  // namespace
 
+void require_openable(const StateInfo& stored, const StateInfo& requested) {
+  if (!can_open_as(stored, requested)) {
+    const bool look_alike = describe(stored) == describe(requested);
+    fail(ErrorKind::incompatible,
+         "cannot open state {}: stored as {}, requested as {}{}; use the stored type or a new "
+         "name, or give a migration of its values when it is first opened",
+         quote(stored.name), describe(stored), describe(requested),
+         look_alike ? " in which a field has another type" : "");
+  }
+}
+
+KeyedStateData& find_or_add_keyed_state(BackendCore& core, const StateInfo& info) {
+  if (KeyedStateData* state = core.find_keyed_state(info.name)) {
+    return *state;
+  }
+  check_can_add(core, core.keyed_states.size(), info.name);
+  core.store->add_state(info);
+  return core.keyed_states.emplace_back(core.keyed_states.size(), info, core.key_type);
+}
+
+UnkeyedState& find_or_add_unkeyed_state(BackendCore& core, const StateInfo& info) {
+  const auto state = std::ranges::find_if(
+      core.unkeyed_states, [&](const UnkeyedState& each) { return each.info().name == info.name; });
+  if (state != core.unkeyed_states.end()) {
+    return *state;
+  }
+  check_can_add(core, core.unkeyed_states.size(), info.name);
+  return core.unkeyed_states.emplace_back(info);
+}
+
 KeyedStateData& open_keyed_state(BackendCore& core, const RawDescriptor& descriptor,
                                  std::initializer_list<StateKind> kinds) {
   Store& store = core.open_store();
   StateInfo info = checked_info(descriptor, kinds);
-  auto state = std::ranges::find_if(
-      core.keyed_states, [&](const KeyedStateData& each) { return each.info.name == info.name; });
-  if (state == core.keyed_states.end()) {
-    check_room(core.keyed_states.size(), descriptor);
-    store.add_state(info);
-    core.keyed_states.emplace_back(core.keyed_states.size(), info, core.key_type);
-    state = std::prev(core.keyed_states.end());
+  KeyedStateData* const state = &find_or_add_keyed_state(core, info);
+  if (const auto plan = adopt(state->info, state->opened, info, descriptor)) {
+    migrate(core, *state, descriptor, *plan);
   }
-  adopt(state->info, info);
+  state->opened = true;
   state->info = std::move(info);
   state->measure_namespace = measure_of(descriptor.name_space);
   state->measure_value = measure_of(descriptor.value);
@@ -107,16 +146,12 @@ UnkeyedState& open_unkeyed_state(BackendCore& core, const RawDescriptor& descrip
                                  std::initializer_list<StateKind> kinds) {
   core.require_open();
   StateInfo info = checked_info(descriptor, kinds);
-  auto state = std::ranges::find_if(
-      core.unkeyed_states, [&](const UnkeyedState& each) { return each.info().name == info.name; });
-  if (state == core.unkeyed_states.end()) {
-    check_room(core.unkeyed_states.size(), descriptor);
-    core.unkeyed_states.emplace_back(info);
-    state = std::prev(core.unkeyed_states.end());
+  UnkeyedState& state = find_or_add_unkeyed_state(core, info);
+  if (const auto plan = adopt(state.info(), state.opened(), info, descriptor)) {
+    migrate(state, descriptor, *plan);
   }
-  adopt(state->info(), info);
-  state->open(std::move(info), measure_of(descriptor.map_key), measure_of(descriptor.value));
-  return *state;
+  state.open(std::move(info), measure_of(descriptor.map_key), measure_of(descriptor.value));
+  return state;
 }
 
 }  // namespace cairn::detail

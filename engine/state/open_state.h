@@ -14,4 +14,11 @@ KeyedStateData& open_keyed_state(BackendCore& core, const RawDescriptor& descrip
 UnkeyedState& open_unkeyed_state(BackendCore& core, const RawDescriptor& descriptor,
                                  std::initializer_list<StateKind> kinds);
 
+/// The state of this name, or else a new and empty one that is not opened yet.
+KeyedStateData& find_or_add_keyed_state(BackendCore& core, const StateInfo& info);
+UnkeyedState& find_or_add_unkeyed_state(BackendCore& core, const StateInfo& info);
+
+/// Fails with `incompatible` unless the stored bytes mean the same as `requested`.
+void require_openable(const StateInfo& stored, const StateInfo& requested);
+
 }  // namespace cairn::detail

@@ -14,14 +14,20 @@ using detail::fail;
 
 namespace {
 
-/// Leaves the backend closed, whatever happens to the store afterwards.
 std::unique_ptr<detail::Store> take_store(BackendCore* core) {
-  if (core == nullptr) {
-    return nullptr;
+  return core != nullptr ? core->take_store() : nullptr;
+}
+
+void begin_sorted_key(BackendCore& core, RawKey key, std::uint64_t hash) {
+  const KeyGroup ended = core.key.get().group;
+  if (core.store->begin_key(key.group, key.bytes, hash)) {
+    for (detail::KeyedStateData& state : core.keyed_states) {
+      ++state.entry_writes;
+      if (state.heads != nullptr && core.key_groups.contains(ended)) {
+        state.heads->set(ended, std::nullopt);
+      }
+    }
   }
-  core->key.clear();
-  core->key.remove_listeners();  // they may hold handles, which hold the core
-  return std::move(core->store);
 }
 
 }  // namespace
@@ -44,7 +50,9 @@ void RawKeyContext::set_current_key(RawKey key) const {
          backend.fixed_key_bytes);
   }
   const std::uint64_t hash = backend.key.hash_of(key.bytes);
-  if (backend.habit) {
+  if (backend.kind == BackendKind::batch) [[unlikely]] {
+    begin_sorted_key(backend, key, hash);
+  } else if (backend.habit) {
     backend.store->expect(backend.habit->state, key.group,
                           detail::address_hash(hash, backend.habit->namespace_hash));
   }
@@ -94,6 +102,14 @@ RawBackend::~RawBackend() {
 const std::string& RawBackend::name() const { return core().name; }
 const Partitioning& RawBackend::partitioning() const { return core().partitioning; }
 KeyGroupRange RawBackend::key_groups() const { return core().key_groups; }
+
+BackendTraits RawBackend::traits() const {
+  const bool batch = core().kind == BackendKind::batch;
+  return {.kind = core().kind,
+          .has_changelog = core().has_changelog,
+          .takes_checkpoints = !batch,
+          .immutable_in_snapshots = !batch || core().keeps_finished_keys};
+}
 
 std::vector<StateInfo> RawBackend::states() const {
   std::vector<StateInfo> states;

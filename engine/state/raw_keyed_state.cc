@@ -17,6 +17,9 @@ class KeyWalk {
  public:
   KeyWalk(std::shared_ptr<detail::BackendCore> core, const detail::KeyedStateData& state)
       : core_(std::move(core)), state_(state), unread_(core_->key_groups) {
+    if (core_->kind == BackendKind::batch) {
+      fail(ErrorKind::misuse, "the batch backend lists no keys, since it holds one at a time");
+    }
     if (!core_->measure_key || !state.measure_namespace) {
       fail(ErrorKind::misuse,
            "cannot list the keys of state {}: its opaque key and namespace types need a measure "
@@ -109,6 +112,29 @@ detail::Address RawKeyedState::address() const {
   state_->layout.write(key.bytes, namespace_, bytes);
   core_->habit = {state_->id, namespace_hash_};
   return {key.group, detail::address_hash(core_->key.hash(), namespace_hash_), bytes.view()};
+}
+
+void RawKeyedState::prefetch(std::span<const RawKey> keys) const {
+  detail::Store& store = core_->open_store();
+  require_namespace();
+  if (state_->info.kind == StateKind::map) {
+    return;
+  }
+  ByteWriter bytes;
+  std::vector<detail::Address> addresses;
+  std::vector<std::size_t> ends;
+  for (const RawKey key : keys) {
+    if (core_->key_groups.contains(key.group) && key.bytes.size() <= kMaxKeyBytes) {
+      state_->layout.write(key.bytes, namespace_, bytes);
+      addresses.push_back(
+          {key.group, detail::address_hash(core_->key.hash_of(key.bytes), namespace_hash_), {}});
+      ends.push_back(bytes.size());
+    }
+  }
+  for (std::size_t i = 0, start = 0; i < addresses.size(); start = ends[i++]) {
+    addresses[i].bytes = bytes.view().substr(start, ends[i] - start);
+  }
+  store.prefetch(state_->id, addresses);
 }
 
 Stream<RawKeyAndNamespace> RawKeyedState::keys_and_namespaces() const {

@@ -33,24 +33,53 @@ UnkeyedState UnkeyedState::restore(const StateInfo& info, std::span<const Part> 
   return state;
 }
 
-void UnkeyedState::open(StateInfo info, const Measure& map_key, const Measure& value) {
+void UnkeyedState::open(StateInfo info, Measure map_key, Measure value) {
+  measure_key_ = std::move(map_key);
+  measure_value_ = std::move(value);
   if (whole_union_) {
     elements_.assign(std::move(*whole_union_));
     whole_union_.reset();
   }
-  if (!opened_ && info.kind == StateKind::broadcast && !elements_.read().empty()) {
-    RawBroadcastState::Entries entries;
-    ByteReader in(elements_.read().front());
-    for (std::size_t left = in.read_count(); left > 0; --left) {
-      const std::string_view key = in.read_bytes(map_key(in.rest()));
-      entries.emplace(key, in.read_bytes(value(in.rest())));
-    }
-    in.expect_end();
-    entries_.assign(std::move(entries));
+  if (!opened_ && info.kind == StateKind::broadcast) {
+    entries_.assign(unpack(elements_.read()));
     elements_.assign({});
   }
   info_ = std::move(info);
   opened_ = true;
+}
+
+RawBroadcastState::Entries UnkeyedState::unpack(const Elements& packed) const {
+  RawBroadcastState::Entries entries;
+  for (const std::string& element : packed) {
+    ByteReader in(element);
+    for (std::size_t left = in.read_count(); left > 0; --left) {
+      const std::string_view key = in.read_bytes(measure_key_(in.rest()));
+      entries.emplace(key, in.read_bytes(measure_value_(in.rest())));
+    }
+    in.expect_end();
+  }
+  return entries;
+}
+
+void UnkeyedState::convert(
+    const std::function<void(std::string_view element, ByteWriter& out)>& change) {
+  Elements converted;
+  ByteWriter out;
+  for (const std::string& element : whole_union_ ? *whole_union_ : elements_.read()) {
+    out.clear();
+    change(element, out);
+    converted.emplace_back(out.view());
+  }
+  replace(std::move(converted));
+}
+
+void UnkeyedState::replace(Elements elements) {
+  if (opened_ && info_.kind == StateKind::broadcast) {
+    entries_.assign(unpack(elements));
+  } else {
+    elements_.assign(std::move(elements));
+    whole_union_.reset();
+  }
 }
 
 std::function<OperatorState()> UnkeyedState::cut() {

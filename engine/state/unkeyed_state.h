@@ -45,7 +45,14 @@ class UnkeyedState {
                               std::uint32_t subtask, std::uint32_t parallelism);
 
   /// `info` must be compatible. A broadcast state needs the measures, to take its entries apart.
-  void open(StateInfo info, const Measure& map_key, const Measure& value);
+  void open(StateInfo info, Measure map_key, Measure value);
+  [[nodiscard]] bool opened() const { return opened_; }
+
+  /// Changes every stored element or none, before the state is opened.
+  void convert(const std::function<void(std::string_view element, ByteWriter& out)>& change);
+
+  /// Takes these stored elements in the place of all that it holds.
+  void replace(Elements elements);
 
   [[nodiscard]] const StateInfo& info() const { return info_; }
   CopyOnWrite<Elements>& elements() { return elements_; }
@@ -55,7 +62,11 @@ class UnkeyedState {
   std::function<OperatorState()> cut();
 
  private:
+  [[nodiscard]] RawBroadcastState::Entries unpack(const Elements& packed) const;
+
   StateInfo info_;
+  Measure measure_key_;
+  Measure measure_value_;
   bool opened_ = false;
   CopyOnWrite<Elements> elements_;  // also a broadcast state, until it is opened
   CopyOnWrite<RawBroadcastState::Entries> entries_;

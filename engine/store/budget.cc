@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kIdleAfter{500};
 
 Budget::Budget(std::size_t limit_bytes)
     : limit_bytes_(limit_bytes),
-      table_limit_bytes_(limit_bytes - (limit_bytes / 4)),
+
       block_cache_(rocksdb::NewLRUCache(std::max(limit_bytes / 4, kSmallestCacheBytes))) {}
 
 std::size_t Budget::used_bytes() const { return table_bytes_ + block_cache_->GetUsage(); }
@@ -26,34 +26,47 @@ BudgetShare::BudgetShare(std::shared_ptr<Budget> budget, Gate& gate, Shed shed)
     : budget_(std::move(budget)),
       gate_(gate),
       shed_(std::move(shed)),
-      step_bytes_(std::min(budget_->table_limit_bytes_ / 256, kLargestStepBytes)) {
+      step_bytes_(std::min(budget_->limit_bytes_ / 256, kLargestStepBytes)) {
   const std::scoped_lock lock(budget_->mutex_);
   budget_->shares_.push_back(this);
   ++budget_->share_count_;
+  budget_->cache_users_ += shed_ ? 1 : 0;
 }
 
 void BudgetShare::leave() {
   const std::scoped_lock lock(budget_->mutex_);
-  budget_->share_count_ -= std::erase(budget_->shares_, this);
-  budget_->table_bytes_ -= claimed_bytes_.exchange(0);
+  const std::size_t left = std::erase(budget_->shares_, this);
+  budget_->share_count_ -= left;
+  budget_->cache_users_ -= shed_ ? left : 0;
+  left_ = true;
+  set_claim(0);
 }
 
 void BudgetShare::claim(std::size_t used_bytes) {
-  const std::size_t bytes = used_bytes + step_bytes_;
-  budget_->table_bytes_ += bytes - claimed_bytes_.exchange(bytes);
+  set_claim(used_bytes + step_bytes_);
+  if (left_) {  // a thread that had borrowed the gate was still at work
+    set_claim(0);
+  }
+}
+
+void BudgetShare::set_claim(std::size_t bytes) {
+  const std::size_t change = bytes - claimed_bytes_.exchange(bytes);
+  budget_->table_bytes_ += change;
+  budget_->unsheddable_bytes_ += shed_ ? 0 : change;
 }
 
 std::size_t BudgetShare::excess_bytes() const {
   const std::size_t claimed = budget_->table_bytes_;
-  return claimed - std::min(claimed, budget_->table_limit_bytes_);
+  return claimed - std::min(claimed, budget_->table_limit_bytes());
 }
 
 bool BudgetShare::crowded() const {
-  return budget_->table_bytes_ > budget_->table_limit_bytes_ / 4 * 3;
+  return budget_->table_bytes_ > budget_->table_limit_bytes() / 4 * 3;
 }
 
 bool BudgetShare::at_floor() const {
-  return claimed_bytes() <= step_bytes_ + (budget_->table_limit_bytes_ / 8 / budget_->share_count_);
+  return claimed_bytes() <=
+         step_bytes_ + (budget_->table_limit_bytes() / 8 / budget_->share_count_);
 }
 
 bool BudgetShare::reclaim_from_others(std::size_t bytes) {
@@ -64,8 +77,8 @@ bool BudgetShare::reclaim_from_others(std::size_t bytes) {
   std::vector<std::pair<std::pair<bool, std::size_t>, BudgetShare*>> candidates;
   for (BudgetShare* other : budget_->shares_) {
     const bool idle = other->is_idle();
-    if (other != this && !other->at_floor() &&
-        (idle || other->claimed_bytes() > claimed_bytes() + bytes)) {
+    if (other != this && other->shed_ && !other->at_floor() &&
+        (idle || !shed_ || other->claimed_bytes() > claimed_bytes() + bytes)) {
       candidates.push_back({{idle, other->claimed_bytes()}, other});
     }
   }

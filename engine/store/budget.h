@@ -19,8 +19,8 @@ namespace cairn::detail {
 
 class BudgetShare;
 
-/// A quarter of the limit is RocksDB's block cache, to which its write buffers are charged too.
-/// The rest is for the tables. Thread-safe.
+/// While a backend uses RocksDB, a quarter of the limit is its block cache, to which its write
+/// buffers are charged too. The rest is for the tables. Thread-safe.
 class Budget {
  public:
   explicit Budget(std::size_t limit_bytes);
@@ -32,11 +32,16 @@ class Budget {
  private:
   friend class BudgetShare;
 
+  [[nodiscard]] std::size_t table_limit_bytes() const {
+    return limit_bytes_ - (cache_users_ > 0 ? limit_bytes_ / 4 : 0);
+  }
+
   const std::size_t limit_bytes_;
-  const std::size_t table_limit_bytes_;
   const std::shared_ptr<rocksdb::Cache> block_cache_;
   std::atomic<std::size_t> table_bytes_ = 0;
+  std::atomic<std::size_t> unsheddable_bytes_ = 0;
   std::atomic<std::size_t> share_count_ = 0;
+  std::atomic<std::size_t> cache_users_ = 0;
   std::mutex mutex_;
   std::vector<BudgetShare*> shares_;
 };
@@ -44,7 +49,8 @@ class Budget {
 /// One table's claim on a budget. Its functions are called with the table's gate held.
 class BudgetShare {
  public:
-  /// Frees about this many bytes, or starts to, without waiting, and lowers the claim.
+  /// Frees about this many bytes, or starts to, without waiting, and lowers the claim. It is empty
+  /// for a table that has nowhere else to put them.
   using Shed = std::function<void(std::size_t bytes)>;
 
   BudgetShare(std::shared_ptr<Budget> budget, Gate& gate, Shed shed);
@@ -65,25 +71,33 @@ class BudgetShare {
   /// By how much all claims together are over the limit.
   [[nodiscard]] std::size_t excess_bytes() const;
 
+  /// Whether that would be so even if all were shed that can be.
+  [[nodiscard]] bool cannot_fit() const {
+    return budget_->unsheddable_bytes_ > budget_->table_limit_bytes();
+  }
+
   /// Whether they are near enough to it that flushing should start.
   [[nodiscard]] bool crowded() const;
 
   /// Whether this claim is so small that it should go over the limit sooner than shrink.
   [[nodiscard]] bool at_floor() const;
 
-  /// Has one of the tables that are idle, or larger than this one, shed memory. False if none did.
+  /// Has one of the tables that are idle, or larger than this one, or any if this one cannot, shed
+  /// memory. False if none did.
   bool reclaim_from_others(std::size_t bytes);
 
  private:
   using SteadyClock = std::chrono::steady_clock;
 
   bool is_idle();
+  void set_claim(std::size_t bytes);
 
   const std::shared_ptr<Budget> budget_;
   Gate& gate_;
   const Shed shed_;
   const std::size_t step_bytes_;
   std::atomic<std::size_t> claimed_bytes_ = 0;
+  std::atomic<bool> left_ = false;
 
   // Guarded by the budget's mutex.
   std::uint64_t seen_activity_ = 0;

@@ -1,35 +1,19 @@
 #pragma once
 
 #include <chrono>
-#include <filesystem>
-#include <functional>
-#include <future>
-#include <memory>
 #include <optional>
-#include <string_view>
-#include <vector>
+#include <span>
 
-#include "engine/snapshot/snapshot_data.h"
+#include "cairn/metrics.h"
+#include "engine/snapshot/keyed_source.h"
 #include "engine/store/address.h"
 #include "engine/store/entry_batch.h"
+#include "engine/store/local_files.h"
 #include "formats/expiry.h"
 
 namespace cairn::detail {
 
-/// Called now and then during long work. It throws if the work is no longer wanted.
-using CancelCheck = std::function<void()>;
-
-/// A store's contents at a cut, as immutable local files. They go with this object.
-class LocalFiles {
- public:
-  virtual ~LocalFiles() = default;
-
-  [[nodiscard]] virtual const std::filesystem::path& directory() const = 0;
-  [[nodiscard]] virtual std::uint64_t bytes_of(StateId state) const = 0;
-
-  /// Checks the files that no earlier capture has, and describes all. Paths are in `directory`.
-  virtual std::vector<StoredFile> check(const CancelCheck& check_cancelled) = 0;
-};
+using FutureView = std::shared_future<std::shared_ptr<KeyedSource>>;
 
 /// Bytes by state and address. State kinds, TTL and timers are written once, over this.
 ///
@@ -42,12 +26,22 @@ class Store {
   /// Adds the next state, which is empty.
   virtual void add_state(const StateInfo& state) = 0;
 
-  /// From now on, expired data of the state is removed from disk within `cleanup_delay`.
+  /// Says that what is to be restored is there.
+  virtual void start() {}
+
+  /// From now on, expired data of the state is removed within `cleanup_delay`.
   virtual void expire(StateId state, const Expiry& expiry,
                       std::chrono::milliseconds cleanup_delay) = 0;
 
-  /// A hint that an address with this hash is about to be used.
-  virtual void expect(StateId state, KeyGroup group, std::uint32_t hash) = 0;
+  /// Only a store for sorted input is told this: the addresses that follow are those of this key.
+  /// Says whether the key before it has thereby ended.
+  virtual bool begin_key(KeyGroup /*group*/, std::string_view /*key*/, std::uint64_t /*hash*/) {
+    return false;
+  }
+
+  /// Hints that an address with this hash, or these values or lists, are about to be used.
+  virtual void expect(StateId /*state*/, KeyGroup /*group*/, std::uint32_t /*hash*/) {}
+  virtual void prefetch(StateId /*state*/, std::span<Address> /*addresses*/) {}
 
   // Values and lists.
   virtual std::optional<std::string_view> get(StateId state, const Address& address) = 0;
@@ -64,12 +58,20 @@ class Store {
                     EntryBatch& batch) = 0;
 
   // Cuts. Each returns at once, and its result holds exactly what was written before it.
-  virtual std::shared_future<std::shared_ptr<LocalFiles>> cut_files() = 0;
-  virtual std::shared_future<std::shared_ptr<KeyedSource>> cut_view() = 0;
+  virtual FutureFiles cut_files() = 0;
+  virtual FutureView cut_view() = 0;
+
+  virtual StoreMetrics measure(StateId state) = 0;
 
   /// Finishes the cuts that are under way and stops. Reports a failure in the background.
   /// Destroying a store that was not closed cancels them instead.
   virtual void close() = 0;
 };
+
+inline FutureView ready_view(std::shared_ptr<KeyedSource> source) {
+  std::promise<std::shared_ptr<KeyedSource>> promise;
+  promise.set_value(std::move(source));
+  return promise.get_future().share();
+}
 
 }  // namespace cairn::detail

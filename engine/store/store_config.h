@@ -1,26 +1,17 @@
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <memory>
-
-#include "cairn/clock.h"
-#include "cairn/snapshot.h"
+#include "cairn/backend_options.h"
 
 namespace cairn::detail {
 
-class Budget;
-
+/// What it refers to is used only while a store is being opened.
 struct StoreConfig {
-  std::filesystem::path work_dir;
-  std::uint32_t max_parallelism = 0;
+  const BackendOptions& options;
   KeyGroupRange key_groups;
-  std::shared_ptr<Budget> budget;
-  std::shared_ptr<const Clock> clock;
+  const Type& key_type;
 
-  /// What to start from, or both null. The store's first states are the operator's keyed ones, in
-  /// their order. Neither is used once the store is open.
-  const Snapshot* snapshot = nullptr;
+  /// The store's first states, and where they are from. Only RocksDB reads that itself.
+  std::vector<StateInfo> states = {};
   const OperatorInfo* restored = nullptr;
 };
 

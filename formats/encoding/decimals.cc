@@ -173,7 +173,7 @@ void write_decimal(const Decimal& decimal, JsonText& out) {
         fmt::format("{}{}{}E{:+}", text[0], text.size() > 1 ? "." : "", text.substr(1), exponent);
   } else if (decimal.scale > 0) {
     text.insert(0, static_cast<std::size_t>(std::max<std::int64_t>(0, -exponent)), '0');
-    text.insert(text.size() - static_cast<std::size_t>(decimal.scale), ".");
+    text.insert(text.size() - static_cast<std::size_t>(decimal.scale), 1, '.');
   }
   out.string((is_negative(decimal.unscaled) ? "-" : "") + text);
 }

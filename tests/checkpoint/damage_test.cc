@@ -14,9 +14,12 @@ void damage(const fs::path& file, std::string_view how) {
 }
 
 TEST_CASE("damage to any file of a snapshot is an error that names it", "[damage]") {
-  Rig rig;
-  Counts counts(rig.options());
-  counts.fill(1000);
+  Rig rig(GENERATE(Variant{}, Variant{"changelog on the heap", MemoryBudget::kDefaultBytes,
+                                      BackendKind::heap, ChangelogOptions{}}));
+  Counts first({.name = "op"});
+  first.fill(rig.variant.changelog ? 500 : 0);
+  Counts counts(rig.options(first.backend.snapshot()));
+  counts.fill(1000, 1);
   counts.backend.operator_state(UnionDescriptor<int>{"offset"}).add(1);
   const bool is_savepoint = GENERATE(false, true);
   const std::string how = GENERATE("flip", "cut", "remove");
@@ -24,7 +27,7 @@ TEST_CASE("damage to any file of a snapshot is an error that names it", "[damage
   const fs::path original = rig.dir / (is_savepoint ? "savepoint-1" : "checkpoints");
 
   const auto files = read_tree(original);
-  REQUIRE(files.size() == 4);
+  REQUIRE(files.size() == (rig.variant.changelog && !is_savepoint ? 3U : 4U));
   for (const auto& [name, bytes] : files) {
     // Without the file that makes it a snapshot, it is not a damaged one.
     if (how == "remove" && (name == "_cairn" || name.starts_with("manifests/"))) {

@@ -6,7 +6,7 @@ namespace {
 const ValueDescriptor<std::int64_t> kCount{"count"};
 
 TEST_CASE("state needs a current key that the subtask owns", "[conformance]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open({}, 1, 2);
   auto count = backend.state(kCount);
   CHECK(backend.key_groups() == KeyGroupRange{64, 128});
@@ -25,7 +25,7 @@ TEST_CASE("state needs a current key that the subtask owns", "[conformance]") {
 }
 
 TEST_CASE("key listeners hear of each selection until they are removed", "[conformance]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   Strings heard;
   const KeyListenerId first =
@@ -44,7 +44,7 @@ TEST_CASE("key listeners hear of each selection until they are removed", "[confo
 }
 
 TEST_CASE("handles to one state share its data and keep their own namespace", "[conformance]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   auto one = backend.state<TimeWindow>(kCount);
   auto two = backend.state<TimeWindow>(kCount);
@@ -69,10 +69,10 @@ TEST_CASE("a stored state opened as another kind or type is refused by name", "[
   CHECK_FAILS(incompatible, "requested as value<float64>",
               backend.state(ValueDescriptor<double>{"count"}));
   CHECK_FAILS(incompatible, "by time_window", backend.state<TimeWindow>(kCount));
-  CHECK_FAILS(incompatible, "with TTL",
-              backend.state(ValueDescriptor<std::int64_t>{"count", Ttl{1s}}));
   backend.set_current_key("a");
   CHECK(backend.state(kCount).get() == 1);
+  CHECK_FAILS(incompatible, "with TTL",
+              backend.state(ValueDescriptor<std::int64_t>{"count", Ttl{1s}}));
 }
 
 TEST_CASE("a restore under another name, key type or max parallelism is refused", "[conformance]") {

@@ -88,7 +88,7 @@ TEST_CASE("a map has Flink's operations", "[conformance]") {
 }
 
 TEST_CASE("map iteration sees each entry once while entries are removed", "[conformance]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   auto map = backend.state(kMap);
   backend.set_current_key("a");
@@ -105,7 +105,7 @@ TEST_CASE("map iteration sees each entry once while entries are removed", "[conf
       map.remove(key + 1);
     }
     if (key == 500) {
-      rig.checkpoint(backend);
+      rig.flush(backend);
     }
   }
   for (int i = 0; i < 1000; ++i) {
@@ -144,7 +144,7 @@ TEST_CASE("reducing, aggregating and folding state go on after a restore", "[con
 }
 
 TEST_CASE("merging namespaces moves the sources into the target", "[conformance]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   backend.set_current_key("a");
   auto list = backend.state<int>(kList);
@@ -160,7 +160,7 @@ TEST_CASE("merging namespaces moves the sources into the target", "[conformance]
     list.add(std::to_string(window));
     join.add(std::to_string(window));
     mean.add(window);
-    rig.checkpoint(backend);
+    rig.flush(backend);
   }
   const int target = GENERATE(1, 100);
   const std::vector<int> sources{1, 2, 5, 6, 2};  // one is empty and one repeats

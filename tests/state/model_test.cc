@@ -61,7 +61,9 @@ struct Subtask {
 
 class Simulation {
  public:
-  Simulation(const Variant& variant, std::uint64_t seed) : rig_(variant), random_(seed) {
+  /// Each restore is into one of `variants`. They share the memory of the first.
+  Simulation(std::vector<Variant> variants, std::uint64_t seed)
+      : variants_(std::move(variants)), rig_(variants_.front()), random_(seed) {
     max_parallelism_ = std::array{3U, 16U, 200U}.at(below(3));
     open({});
   }
@@ -69,16 +71,11 @@ class Simulation {
   void run(std::size_t steps) {
     for (std::size_t step = 0; step < steps; ++step) {
       CAPTURE(step);
-      select({random_key(), static_cast<int>(below(2))}, below(3));
-      rig_.clock->advance(std::chrono::milliseconds(below(3)));
-      using Step = void (Simulation::*)();
-      (this->*std::array<Step, 4>{&Simulation::use_value, &Simulation::use_list,
-                                  &Simulation::use_map, &Simulation::use_queue}
-                  .at(below(4)))();
+      use_any(random_key(), 4);
       if (below(150) == 0) {
         take_snapshot();
       }
-      if (below(1500) == 0) {
+      if (below(variants_.size() > 1 ? 300 : 1500) == 0) {
         restore();
       }
     }
@@ -88,7 +85,54 @@ class Simulation {
     check_everything();
   }
 
+  /// Goes through the keys one after the other, and returns the dump at the end.
+  std::string run_sorted(std::size_t steps_per_key) {
+    for (std::size_t step = 0; step < kKeys * steps_per_key; ++step) {
+      CAPTURE(step);
+      use_any(key_of(step / steps_per_key), 3);
+      subtask_->queue.add(static_cast<std::int64_t>(below(50)));
+      if (below(150) == 0 && rig_.variant.kind != BackendKind::batch) {
+        checkpoint().wait();
+      }
+    }
+    // A checkpoint may or may not still have what has expired.
+    const Snapshot last =
+        rig_.variant.kind == BackendKind::batch ? live_snapshot() : checkpoint().wait();
+    std::string rows;
+    const auto add = [&](std::string_view text) { rows += text; };
+    for (const char* state : {"value0", "list0", "map0", "queue"}) {
+      dump(last, {{"op", state}}, add);
+    }
+    dump(rig_.savepoint(last, {.transformer = drop_expired(rig_.clock->now())}), {}, add);
+    return rows;
+  }
+
  private:
+  void use_any(const std::string& key, std::size_t kinds) {
+    select({key, static_cast<int>(below(2))}, below(3));
+    rig_.clock->advance(std::chrono::milliseconds(below(3)));
+    using Step = void (Simulation::*)();
+    (this->*std::array<Step, 4>{&Simulation::use_value, &Simulation::use_list, &Simulation::use_map,
+                                &Simulation::use_queue}
+                .at(below(kinds)))();
+  }
+
+  Snapshot live_snapshot() {
+    std::vector<Snapshot> parts;
+    for (Subtask& subtask : subtasks_) {
+      parts.push_back(subtask.backend.snapshot());
+    }
+    return Snapshot::combine(parts);
+  }
+
+  Pending<Snapshot> checkpoint() {
+    const Checkpoint checkpoint = rig_.checkpoints.begin();
+    for (Subtask& subtask : subtasks_) {
+      checkpoint.add(subtask.backend);
+    }
+    return checkpoint.commit();
+  }
+
   struct Taken {
     std::function<Snapshot()> get;
     Model model;
@@ -122,6 +166,7 @@ class Simulation {
     subtasks_.clear();
     const auto parallelism = static_cast<std::uint32_t>(1 + below(3));
     for (std::uint32_t index = 0; index < parallelism; ++index) {
+      rig_.variant = variants_[below(variants_.size())];
       BackendOptions options = rig_.options(from, index, parallelism);
       options.max_parallelism = max_parallelism_;
       subtasks_.emplace_back(options);
@@ -149,7 +194,10 @@ class Simulation {
 
   void use_value() {
     const std::size_t choice = below(10);
-    if (choice < 4) {
+    if (choice == 9) {
+      subtask_->backend.prefetch(subtask_->values[flavour_], {random_key(), random_key()});
+      subtask_->backend.prefetch(subtask_->lists[flavour_], {random_key(), random_key()});
+    } else if (choice < 4) {
       subtask_->values[flavour_].put((keyed().values[place_] = stamped(random_text())).value);
     } else if (choice < 6) {
       subtask_->values[flavour_].clear();
@@ -274,17 +322,9 @@ class Simulation {
   /// It does not wait, so that later writes race with the snapshot.
   void take_snapshot() {
     if (below(4) == 0) {
-      std::vector<Snapshot> parts;
-      for (Subtask& subtask : subtasks_) {
-        parts.push_back(subtask.backend.snapshot());
-      }
-      taken_.push_back({[live = Snapshot::combine(parts)] { return live; }, model_});
+      taken_.push_back({[live = live_snapshot()] { return live; }, model_});
     } else {
-      const Checkpoint checkpoint = rig_.checkpoints.begin();
-      for (Subtask& subtask : subtasks_) {
-        checkpoint.add(subtask.backend);
-      }
-      taken_.push_back({[pending = checkpoint.commit()] { return pending.wait(); }, model_});
+      taken_.push_back({[pending = checkpoint()] { return pending.wait(); }, model_});
     }
     if (taken_.size() > 4) {
       taken_.front().get();
@@ -329,6 +369,7 @@ class Simulation {
     REQUIRE(queued == model_.queue.size());
   }
 
+  const std::vector<Variant> variants_;
   Rig rig_;
   std::mt19937_64 random_;
   std::uint32_t max_parallelism_ = 0;
@@ -343,16 +384,42 @@ class Simulation {
 };
 
 TEST_CASE("a backend agrees with the model", "[model][random][threads]") {
-  Simulation({}, test_seed()).run(12'000 * test_scale());
+  Simulation({Variant{}}, test_seed()).run(12'000 * test_scale());
 }
 
 TEST_CASE("a backend that holds a part of its state agrees with the model",
           "[model][random][threads]") {
-  Simulation({"128 KiB", 128 << 10}, test_seed() + 1).run(12'000 * test_scale());
+  Simulation({{"128 KiB", 128 << 10}}, test_seed() + 1).run(12'000 * test_scale());
 }
 
 TEST_CASE("a backend that evicts everything agrees with the model", "[model][random][threads]") {
-  Simulation({"no memory", 0}, test_seed() + 2).run(8'000 * test_scale());
+  Simulation({{"no memory", 0}}, test_seed() + 2).run(8'000 * test_scale());
+}
+
+TEST_CASE("the heap agrees with the model", "[model][random][threads]") {
+  Simulation({{"heap", MemoryBudget::kDefaultBytes, BackendKind::heap}}, test_seed() + 3)
+      .run(12'000 * test_scale());
+}
+
+TEST_CASE("a changelog agrees with the model", "[model][random][threads]") {
+  const ChangelogOptions changelog{.base_interval = 1s, .max_log_bytes = 200'000};
+  Simulation({GENERATE_COPY(Variant{"on RocksDB", 128 << 10, BackendKind::rocksdb, changelog},
+                            Variant{"on the heap", MemoryBudget::kDefaultBytes, BackendKind::heap,
+                                    changelog})},
+             test_seed() + 4)
+      .run(8'000 * test_scale());
+}
+
+TEST_CASE("backends that are switched at every restore agree with the model",
+          "[model][random][threads]") {
+  Simulation(all_variants(), test_seed() + 5).run(10'000 * test_scale());
+}
+
+TEST_CASE("one history gives the same dump on every backend", "[model][random][threads]") {
+  const std::string expected =
+      Simulation({{"batch", 0, BackendKind::batch}}, test_seed()).run_sorted(60 * test_scale());
+  CHECK(lines_of(expected).size() > 1000);
+  CHECK((Simulation({each_variant()}, test_seed()).run_sorted(60 * test_scale()) == expected));
 }
 
 }  // namespace

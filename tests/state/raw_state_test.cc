@@ -40,7 +40,14 @@ TEST_CASE("a host's own encodings work in every kind of state", "[conformance][r
     backend.raw_broadcast_state(rules).put(z("k"), z("v"));
     rig.savepoint(rig.each_snapshot(backend));
   }
-  RawBackend backend(rig.options(Snapshot::open(rig.dir / "savepoint-1")), terminated());
+  BackendOptions options = rig.options(Snapshot::open(rig.dir / "savepoint-1"));
+  if (options.kind ==
+      BackendKind::heap) {  // it hashes each entry, before the host can say where a namespace ends
+    CHECK_FAILS(incompatible, R"(state "value" has opaque keys or namespaces)",
+                RawBackend(options, terminated()));
+    options.kind = BackendKind::rocksdb;
+  }
+  RawBackend backend(options, terminated());
   backend.set_current_key({z("key"), 7});
   RawValueState state = backend.raw_value_state(value);
   state.set_namespace(z("n"));
@@ -74,6 +81,9 @@ TEST_CASE("a host gets its type descriptions back and may replace them", "[confo
 
 TEST_CASE("a host can ask for TTL clean-up alone", "[conformance][raw][threads]") {
   Rig rig(each_variant());
+  if (rig.variant.changelog) {
+    rig.variant.changelog->base_interval = 1ms;
+  }
   RawBackend backend(rig.options(), terminated());
   const RawListState list =
       backend.raw_list_state({.name = "list",
@@ -88,13 +98,14 @@ TEST_CASE("a host can ask for TTL clean-up alone", "[conformance][raw][threads]"
   CHECK(copy_of(list.get()) == stamped);
   CHECK(backend.snapshot().read("op", 0)->next().value().value.size() == stamped[1].size());
   CHECK(eventually([&] {
+    rig.clock->advance(1ms);
     const auto cursor = rig.checkpoint(backend).read("op", 0);
     return cursor->next().value().value == stamped[1];
   }));
 }
 
 TEST_CASE("bytes that their type cannot describe are refused", "[conformance][raw]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   RawBackend backend(rig.options(), {{.kind = TypeKind::opaque, .name = "id", .fixed_bytes = 2}});
   CHECK_FAILS(misuse, "a key has 3 bytes, but its type has 2", backend.set_current_key({"abc", 0}));
   CHECK_FAILS(misuse, "need a measure function",
@@ -105,7 +116,7 @@ TEST_CASE("bytes that their type cannot describe are refused", "[conformance][ra
 }
 
 TEST_CASE("what is too large for the format is refused when it is written", "[conformance][raw]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   constexpr std::size_t kSize = kMaxValueBytes + 1;
   void* pages =
       ::mmap(nullptr, kSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -71,7 +71,7 @@ TEST_CASE("timers fire in order with their key selected", "[conformance]") {
 }
 
 TEST_CASE("a timer may register and delete timers", "[conformance]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   auto timers = backend.timers();
   backend.set_current_key("a");

@@ -59,7 +59,7 @@ TEST_CASE("every kind expires at its time, also after a restore", "[conformance]
 }
 
 TEST_CASE("list elements and map entries expire one by one", "[conformance][ttl]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   Kinds kinds(backend, {100ms});
   backend.set_current_key("a");
@@ -74,7 +74,7 @@ TEST_CASE("list elements and map entries expire one by one", "[conformance][ttl]
 }
 
 TEST_CASE("a read refreshes only if it is asked to", "[conformance][ttl]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   const auto refresh = GENERATE(Ttl::Refresh::on_write, Ttl::Refresh::on_read_and_write);
   StringBackend backend = rig.open();
   Kinds kinds(backend, {100ms, refresh});
@@ -87,7 +87,7 @@ TEST_CASE("a read refreshes only if it is asked to", "[conformance][ttl]") {
 }
 
 TEST_CASE("expired state can stay visible until it is cleaned up", "[conformance][ttl]") {
-  Rig rig(each_variant());
+  Rig rig(each_variant_with_batch());
   StringBackend backend = rig.open();
   Kinds kinds(backend, {.duration = 100ms, .expired = Ttl::Expired::visible});
   backend.set_current_key("a");

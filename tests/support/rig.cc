@@ -2,16 +2,36 @@
 
 namespace cairn::test {
 
-Variant each_variant() { return GENERATE(Variant{}, Variant{"RocksDB with no memory", 0}); }
+std::vector<Variant> all_variants() {
+  constexpr std::size_t kBytes = MemoryBudget::kDefaultBytes;
+  return {
+      {},
+      {"RocksDB with no memory", 0},
+      {"heap", kBytes, BackendKind::heap},
+      {"changelog on RocksDB", kBytes, BackendKind::rocksdb, ChangelogOptions{}},
+      {"changelog on the heap, with many bases", kBytes, BackendKind::heap, ChangelogOptions{0ms}}};
+}
 
-Rig::Rig(const Variant& variant)
-    : memory(variant.memory_bytes),
+Variant each_variant() { return GENERATE(from_range(all_variants())); }
+
+Variant each_variant_with_batch() {
+  std::vector<Variant> variants = all_variants();
+  variants.push_back({"batch", MemoryBudget::kDefaultBytes, BackendKind::batch});
+  return GENERATE_COPY(from_range(variants));
+}
+
+Rig::Rig(Variant first)
+    : memory(first.memory_bytes),
+      variant(std::move(first)),
       variant_message_(Catch::MessageBuilder("Rig", CATCH_INTERNAL_LINEINFO, Catch::ResultWas::Info)
                        << variant.name) {}
 
 BackendOptions Rig::options(std::optional<Snapshot> from, std::uint32_t subtask,
                             std::uint32_t parallelism) const {
   return {.name = "op",
+          .kind = variant.kind,
+          .changelog = variant.changelog,
+          .keep_finished_keys = variant.kind == BackendKind::batch,
           .work_dir = dir / "work",
           .restore_from = std::move(from),
           .subtask = subtask,
@@ -23,6 +43,12 @@ BackendOptions Rig::options(std::optional<Snapshot> from, std::uint32_t subtask,
 StringBackend Rig::open(std::optional<Snapshot> from, std::uint32_t subtask,
                         std::uint32_t parallelism) const {
   return StringBackend(options(std::move(from), subtask, parallelism));
+}
+
+void Rig::flush(RawBackend& backend) {
+  if (backend.traits().takes_checkpoints) {
+    checkpoint(backend);
+  }
 }
 
 Snapshot Rig::checkpoint(RawBackend& backend) {

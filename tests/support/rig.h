@@ -10,20 +10,31 @@ using StringBackend = Backend<std::string>;
 struct Variant {
   std::string name = "RocksDB";
   std::size_t memory_bytes = MemoryBudget::kDefaultBytes;
+  BackendKind kind = BackendKind::rocksdb;
+  std::optional<ChangelogOptions> changelog = {};
 };
 
-/// Makes the calling test run once for every variant.
+/// All but the batch backend.
+std::vector<Variant> all_variants();
+
+/// Makes the calling test run once for each of those.
 Variant each_variant();
+
+/// The same, for a test that selects each key once, and takes a snapshot only at its end.
+Variant each_variant_with_batch();
 
 /// The surroundings of an operator named "op": directories, a clock and a coordinator.
 class Rig {
  public:
-  explicit Rig(const Variant& variant = {});
+  explicit Rig(Variant first = {});
 
   [[nodiscard]] BackendOptions options(std::optional<Snapshot> from = {}, std::uint32_t subtask = 0,
                                        std::uint32_t parallelism = 1) const;
   [[nodiscard]] StringBackend open(std::optional<Snapshot> from = {}, std::uint32_t subtask = 0,
                                    std::uint32_t parallelism = 1) const;
+
+  /// Takes a checkpoint, if the backend has those.
+  void flush(RawBackend& backend);
 
   Snapshot checkpoint(RawBackend& backend);
   Snapshot checkpoint(std::span<StringBackend> backends);
@@ -35,6 +46,7 @@ class Rig {
   const TempDir dir;
   const std::shared_ptr<ManualClock> clock = std::make_shared<ManualClock>(1'000'000);
   const MemoryBudget memory;
+  Variant variant;  ///< Of the backends that are opened from now on.
   Checkpoints checkpoints{dir / "checkpoints", {.keep = 100}};
 
  private:

@@ -134,10 +134,30 @@ TEST_CASE("cairn tells wrong usage from other failures", "[cli]") {
   check_exit(3, "no complete checkpoint", {"cairn", "inspect", dir.path()});
 }
 
+TEST_CASE("every command reads the checkpoints of every backend", "[cli]") {
+  const TempDir dir;
+  const std::string backend = GENERATE("heap", "changelog");
+  write_file(dir / "text", "a b a");
+  output_of({"wordcount", "--state", dir / "plain", dir / "text"});
+  output_of({"wordcount", "--state", dir / "state", "--backend", backend, "--every", "1",
+             "--parallelism", "2", dir / "text"});
+  const std::string checkpoints = dir / "state/checkpoints";
+  CHECK_CONTAINS(output_of({"cairn", "inspect", checkpoints}), backend);
+  CHECK_CONTAINS(output_of({"cairn", "files", checkpoints}), backend == "heap" ? ".heap" : ".log");
+  CHECK_CONTAINS(output_of({"cairn", "dump", checkpoints, "--key", "a"}), R"("value":2)");
+  CHECK_CONTAINS(output_of({"cairn", "top", checkpoints}), R"("b")");
+  CHECK(lines_of(output_of({"cairn", "list", checkpoints})).size() == 4);
+  output_of({"cairn", "gc", checkpoints, "--take-over"});
+  output_of({"cairn", "verify", checkpoints});
+  output_of({"cairn", "convert", checkpoints, dir / "savepoint"});
+  CHECK(output_of({"cairn", "diff", checkpoints, dir / "plain"}).empty());
+  CHECK(output_of({"cairn", "diff", checkpoints, dir / "savepoint"}).empty());
+}
+
 TEST_CASE("cairn-bench prints each measure for Cairn and for the baseline", "[cli]") {
   Strings measures;
-  for (const std::string& line :
-       lines_of(output_of({"cairn-bench", "rocksdb", "value", "count", "--shrink", "500"}))) {
+  for (const std::string& line : lines_of(output_of(
+           {"cairn-bench", "rocksdb", "value", "count", "--baseline", "--shrink", "500"}))) {
     const Strings fields = split(line, '\t');
     REQUIRE(fields.size() == 4);
     CHECK(std::stod(fields[2]) > 0);

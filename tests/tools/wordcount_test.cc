@@ -47,6 +47,8 @@ TEST_CASE("wordcount is exact after being killed again and again", "[wordcount][
     return Strings{"wordcount",
                    "--state",
                    dir / "state",
+                   "--backend",
+                   std::array{"rocksdb", "heap", "changelog"}.at(random() % 3),
                    "--every",
                    every,
                    "--parallelism",
@@ -54,7 +56,7 @@ TEST_CASE("wordcount is exact after being killed again and again", "[wordcount][
                    dir / "text"};
   };
 
-  for (std::size_t kills = 0; kills < 8 * test_scale(); ++kills) {
+  for (std::size_t kills = 0; kills < 16 * test_scale(); ++kills) {
     const CheckpointId target = newest_id(dir / "state") + static_cast<CheckpointId>(random() % 4);
     Process process(command("200"));
     REQUIRE(eventually([&] { return newest_id(dir / "state") >= target; }));

@@ -1,4 +1,4 @@
-#include "commands.h"
+// Times the `cairn` program, which must lie beside this one, on snapshots of 200 MB and 2 GB.
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,7 +9,7 @@
 #include <iostream>
 #include <random>
 
-#include "cairn/cairn.h"
+#include "harness.h"
 
 namespace cairn::bench {
 namespace {
@@ -46,9 +46,7 @@ void write_checkpoint(const fs::path& directory, std::size_t bytes, std::size_t 
     backend.set_current_key(static_cast<std::int64_t>(key));
     state.put(value);
   }
-  const Checkpoint checkpoint = checkpoints.begin();
-  checkpoint.add(backend);
-  checkpoint.commit().wait();
+  start_checkpoint(checkpoints, backend).wait();
 }
 
 void measure_command(const std::string& label, std::size_t bytes, std::vector<std::string> words) {
@@ -93,7 +91,9 @@ void measure_size(const fs::path& directory, std::size_t bytes, std::size_t valu
 
 }  // namespace
 
-void measure_commands(const fs::path& directory, std::size_t divisor) {
+void run_commands(Run& run) {
+  const fs::path& directory = run.directory;
+  const auto divisor = static_cast<std::size_t>(run.divisor);
   measure_size(directory / "small", 200'000'000 / divisor, 8);
   measure_size(directory / "medium", 200'000'000 / divisor, 100);
   measure_size(directory / "large", 2'000'000'000 / divisor, 100);

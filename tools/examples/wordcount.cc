@@ -2,6 +2,7 @@
 
 #include <cairn/cairn.h>
 #include <getopt.h>
+#include <unistd.h>
 
 #include <array>
 #include <charconv>
@@ -13,11 +14,12 @@
 namespace {
 
 constexpr const char* kUsage =
-    "usage: wordcount --state DIR [--backend rocksdb] [--every WORDS] [--keep CHECKPOINTS]\n"
-    "                 [--parallelism N] [--from SNAPSHOT] FILE...\n";
+    "usage: wordcount --state DIR [--backend rocksdb|heap|changelog] [--every WORDS]\n"
+    "                 [--keep CHECKPOINTS] [--parallelism N] [--from SNAPSHOT] FILE...\n";
 
 struct Options {
   std::filesystem::path state;
+  std::string backend = "rocksdb";
   std::optional<std::string> from;
   std::uint64_t every = 1'000'000;
   std::uint32_t keep = 3;
@@ -63,6 +65,13 @@ class Job {
                                   .work_dir = options.state / "work",
                                   .restore_from = latest ? latest : from,
                                   .parallelism = options.parallelism};
+    if (options.backend == "changelog") {
+      backend.changelog = cairn::ChangelogOptions{};
+    } else if (options.backend == "heap") {  // all its state has to fit the budget
+      backend.kind = cairn::BackendKind::heap;
+      backend.memory = cairn::MemoryBudget(
+          static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * getpagesize() / 2));
+    }
     for (; backend.subtask < options.parallelism; ++backend.subtask) {
       counters_.emplace_back(backend);  // copies of the options share one memory budget
     }
@@ -224,9 +233,7 @@ std::optional<Options> parse(int argc, char** argv) {
       case 'h':
         return std::nullopt;
       case 'b':
-        if (optarg != std::string_view("rocksdb")) {
-          throw std::invalid_argument("the only backend in this version is rocksdb");
-        }
+        options.backend = optarg;
         break;
       default:
         throw std::invalid_argument("wrong usage");
@@ -235,6 +242,9 @@ std::optional<Options> parse(int argc, char** argv) {
   options.files.assign(argv + optind, argv + argc);
   if (options.state.empty() || options.files.empty()) {
     throw std::invalid_argument("--state and at least one FILE are required");
+  }
+  if (options.backend != "rocksdb" && options.backend != "heap" && options.backend != "changelog") {
+    throw std::invalid_argument("there is no backend " + options.backend);
   }
   if (options.parallelism > cairn::kDefaultMaxParallelism) {
     throw std::invalid_argument("--parallelism is above the max parallelism, 128");

@@ -54,8 +54,9 @@ class Backend : public RawBackend {
   }
 
   // Each gets the state that the descriptor names, or creates it. For a state with namespaces, give
-  // their type: `backend.state<cairn::TimeWindow>(descriptor)`. A state that exists with another
-  // kind or type, or with TTL switched the other way, is refused with `incompatible`.
+  // their type: `backend.state<cairn::TimeWindow>(descriptor)`. The first opening of a restored
+  // state may switch its TTL on or off, and apply one of the descriptor's migrations. Any other
+  // change of kind or type is refused with `incompatible`.
 
   template <Comparable N = NoNamespace, typename T>
   ValueState<T, N> state(const ValueDescriptor<T>& descriptor) {
@@ -124,6 +125,27 @@ class Backend : public RawBackend {
         raw_broadcast_state(unkeyed<Value, Key>(descriptor, StateKind::broadcast)));
   }
 
+  /// Says that these keys are next. What is not in memory of their values or lists, in the handle's
+  /// current namespace, is then read in one sorted pass. Keys of other subtasks are ignored, and
+  /// the current key stays.
+  template <typename Raw, typename N, std::ranges::input_range Keys = std::initializer_list<K>>
+    requires(!std::same_as<Raw, RawMapState>)
+  void prefetch(const KeyedState<Raw, N>& state, const Keys& keys) const {
+    ByteWriter bytes;
+    std::vector<std::pair<std::size_t, KeyGroup>> ends;
+    for (const K& key : keys) {
+      Codec<K>::encode(key, bytes);
+      ends.emplace_back(bytes.size(), partitioning_.key_group_of(key));
+    }
+    std::vector<RawKey> raw;
+    raw.reserve(ends.size());
+    for (std::size_t start = 0; const auto& [end, group] : ends) {
+      raw.push_back({bytes.view().substr(start, end - start), group});
+      start = end;
+    }
+    own(state.raw()).prefetch(raw);
+  }
+
   // The next three stream the state as it is at the call, whatever is written meanwhile, in no
   // particular order. They flush the backend first, so they are not for every record.
 
@@ -155,13 +177,19 @@ class Backend : public RawBackend {
 
   template <typename Value, typename MapKey = NoNamespace>
   static RawDescriptor unkeyed(const auto& descriptor, StateKind kind) {
-    return {descriptor.name, kind, {}, raw_type<MapKey>(), raw_type<Value>()};
+    RawDescriptor raw{descriptor.name, kind, {}, raw_type<MapKey>(), raw_type<Value>()};
+    for (const Migration<Value>& migration : descriptor.migrations) {
+      raw.migrations.push_back({{migration.from}, migration.convert});
+    }
+    return raw;
   }
 
   template <typename N, typename Value, typename MapKey = NoNamespace>
   static RawDescriptor keyed(const auto& descriptor, StateKind kind) {
-    return {descriptor.name,   kind,          raw_type<N>(), raw_type<MapKey>(),
-            raw_type<Value>(), descriptor.ttl};
+    RawDescriptor raw = unkeyed<Value, MapKey>(descriptor, kind);
+    raw.name_space = raw_type<N>();
+    raw.ttl = descriptor.ttl;
+    return raw;
   }
 
   static void require_function(const auto& function, const std::string& what) {

@@ -11,3 +11,4 @@
 #include "cairn/inspect.h"
 #include "cairn/log.h"
 #include "cairn/savepoint.h"
+#include "cairn/state_snapshot.h"

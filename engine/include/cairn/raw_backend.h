@@ -10,6 +10,7 @@
 
 #include "cairn/backend_options.h"
 #include "cairn/capture.h"
+#include "cairn/metrics.h"
 #include "cairn/raw_operator_state.h"
 #include "cairn/raw_state.h"
 #include "cairn/ttl.h"
@@ -25,6 +26,12 @@ struct RawType {
   std::function<std::size_t(std::string_view)> measure = {};
 };
 
+/// Turns a stored value of an earlier type into one of the descriptor's.
+struct RawMigration {
+  RawType from = {};
+  std::function<void(std::string_view stored, ByteWriter& out)> convert = {};
+};
+
 struct RawDescriptor {
   std::string name = {};
   StateKind kind = StateKind::value;
@@ -36,6 +43,22 @@ struct RawDescriptor {
   /// The host starts each value with its own 64-bit stamp and judges expiry when it reads. Cairn
   /// only removes expired data from disk and from live snapshots. `value` excludes the stamp.
   bool ttl_cleanup_only = false;
+
+  std::vector<RawMigration> migrations = {};
+};
+
+struct BackendTraits {
+  BackendKind kind = BackendKind::rocksdb;
+  bool has_changelog = false;
+  bool takes_checkpoints = true;
+
+  /// Whether it takes snapshots that no later write, and no change to a value that was read,
+  /// reaches.
+  bool immutable_in_snapshots = true;
+
+  /// Whether a value may be changed and used again after it was written or read. Every backend
+  /// copies.
+  bool safe_to_reuse = true;
 };
 
 enum class KeyListenerId : std::uint64_t {};
@@ -59,13 +82,17 @@ class RawBackend : public RawKeyContext {
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const Partitioning& partitioning() const;
   [[nodiscard]] KeyGroupRange key_groups() const;
+  [[nodiscard]] BackendTraits traits() const;
+
+  /// Its time depends on the number of states only. Any thread may use the result.
+  [[nodiscard]] BackendMetrics metrics() const;
 
   /// The states that have been restored or opened, the keyed ones first. Sizes are not filled in.
   [[nodiscard]] std::vector<StateInfo> states() const;
 
-  // Each gets the state of that name, or creates it. One that exists with another kind or type,
-  // or with TTL switched the other way, is refused with `incompatible`. Keyed state and operator
-  // state have separate names.
+  // Each gets the state of that name, or creates it. The first opening of a restored state may
+  // switch its TTL on or off, and apply a migration. Any other change of kind or type is refused
+  // with `incompatible`. Keyed state and operator state have separate names.
   RawValueState raw_value_state(const RawDescriptor& descriptor);
   RawListState raw_list_state(const RawDescriptor& descriptor);
   RawMapState raw_map_state(const RawDescriptor& descriptor);
@@ -97,6 +124,9 @@ class RawBackend : public RawKeyContext {
 
   /// As `close`, but cancels the cuts that are not ready, and never fails.
   void dispose() noexcept;
+
+  // For Cairn's own use.
+  using RawKeyContext::core;
 
  protected:
   /// Returns `state`, but fails with `misuse` if another backend opened it.

@@ -83,6 +83,10 @@ class RawKeyedState {
   [[nodiscard]] Stream<RawKey> keys() const;
   [[nodiscard]] Stream<RawKeyAndNamespace> keys_and_namespaces() const;
 
+  /// Says that the values or lists of these keys, in the current namespace, are next. For a map it
+  /// does nothing.
+  void prefetch(std::span<const RawKey> keys) const;
+
   // For Cairn's own use.
   RawKeyedState(std::shared_ptr<detail::BackendCore> core, detail::KeyedStateData& state);
   [[nodiscard]] detail::BackendCore& core() const { return *core_; }

@@ -21,11 +21,11 @@ struct Timer {
 /// of each for a time, a key and a namespace. Backend::timers opens them, and they follow the
 /// rules in cairn/keyed_state.h.
 ///
-/// Timers fire only inside the two `advance` functions, on the caller's thread, in the order of
-/// their times. `on_timer` gets a `const Timer<K, N>&`, with the timer's key selected. It may use
-/// state, and register and delete timers; one that is already due fires in the same call. A timer
-/// is removed before it fires, so it stays removed if `on_timer` throws. Afterwards, the key that
-/// was current before is selected again.
+/// Timers fire only inside the two `advance` functions and `fire_all`, on the caller's thread, in
+/// the order of their times. `on_timer` gets a `const Timer<K, N>&`, with the timer's key selected.
+/// It may use state, and register and delete timers; one that is already due fires in the same
+/// call. A timer is removed before it fires, so it stays removed if `on_timer` throws. Afterwards,
+/// the key that was current before is selected again.
 template <Hashable K, Comparable N = NoNamespace>
 class Timers {
  public:
@@ -56,6 +56,15 @@ class Timers {
   /// Fires the processing-time timers up to and including the time on the backend's clock.
   void advance_processing_time(const auto& on_timer) {
     fire(processing_time_.raw(), processing_time_.raw().context().now(), on_timer);
+  }
+
+  /// Fires all timers whatever their time, event time first, until none is left. It is for the end
+  /// of the input, and with the batch backend for the end of each key. The watermark stays.
+  void fire_all(const auto& on_timer) {
+    while (!event_time_.empty() || !processing_time_.empty()) {
+      fire(event_time_.raw(), std::numeric_limits<Timestamp>::max(), on_timer);
+      fire(processing_time_.raw(), std::numeric_limits<Timestamp>::max(), on_timer);
+    }
   }
 
   /// The highest that this handle was given. As in Flink, it is not stored.

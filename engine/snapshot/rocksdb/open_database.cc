@@ -192,13 +192,29 @@ rocksdb::ColumnFamilyHandle* OpenDatabase::family(const std::string& name) const
 }
 
 rocksdb::ColumnFamilyHandle* OpenDatabase::find_or_create_family(
-    const std::string& name, const rocksdb::ColumnFamilyOptions& options) {
+    const std::string& name, const rocksdb::ColumnFamilyOptions& options,
+    const std::vector<rocksdb::LiveFileMetaData>& imported) {
   rocksdb::ColumnFamilyHandle* handle = find_family(name);
   if (handle == nullptr) {
-    check(db_->CreateColumnFamily(options, name, &handle), "create a column family");
+    rocksdb::ImportColumnFamilyOptions moving;
+    moving.move_files = true;
+    check(imported.empty()
+              ? db_->CreateColumnFamily(options, name, &handle)
+              : db_->CreateColumnFamilyWithImport(
+                    options, name, moving,
+                    rocksdb::ExportImportFilesMetaData{options.comparator->Name(), imported},
+                    &handle),
+          "create a column family");
     families_.push_back(handle);
   }
   return handle;
+}
+
+void OpenDatabase::drop_family(const std::string& name) {
+  rocksdb::ColumnFamilyHandle* handle = family(name);
+  check(db_->DropColumnFamily(handle), "drop a column family");
+  std::erase(families_, handle);
+  check(db_->DestroyColumnFamilyHandle(handle), "drop a column family");
 }
 
 }  // namespace cairn::detail

@@ -60,12 +60,14 @@ class OpenDatabase {
 
   [[nodiscard]] std::size_t family_count() const { return families_.size(); }
 
-  // These two are not thread-safe. Their results are, and last as long as the database.
+  // These three are not thread-safe. Their results are, and last as long as the database.
 
   /// Fails with `damaged` if there is no such family.
   [[nodiscard]] rocksdb::ColumnFamilyHandle* family(const std::string& name) const;
-  rocksdb::ColumnFamilyHandle* find_or_create_family(const std::string& name,
-                                                     const rocksdb::ColumnFamilyOptions& options);
+  rocksdb::ColumnFamilyHandle* find_or_create_family(
+      const std::string& name, const rocksdb::ColumnFamilyOptions& options,
+      const std::vector<rocksdb::LiveFileMetaData>& imported);
+  void drop_family(const std::string& name);
 
  private:
   [[nodiscard]] rocksdb::ColumnFamilyHandle* find_family(const std::string& name) const;

@@ -12,6 +12,7 @@
 #include "engine/snapshot/paths.h"
 #include "engine/snapshot/rocksdb/database_source.h"
 #include "engine/storage/stored_files.h"
+#include "engine/support/in_order.h"
 #include "formats/fail.h"
 #include "formats/json_text.h"
 
@@ -25,10 +26,11 @@ enum class Linking : std::uint8_t { hard, symbolic };
 void assemble(const StoredDatabase& database, const fs::path& directory, Linking linking,
               bool checked_before) {
   make_directories(directory);
-  for (const StoredDatabase::File& file : database.files) {
+  const auto place = [&](std::size_t number, const Emit& /*emit*/) {
+    const StoredDatabase::File& file = database.files[number];
     file.bytes.check_size();
     if (file.name.starts_with("OPTIONS-")) {
-      continue;  // it holds another machine's paths, and options that this RocksDB may not know
+      return;  // it holds another machine's paths, and options that this RocksDB may not know
     }
     const fs::path target = directory / file.name;
     const auto source = is_sst(file.name) ? file.bytes.local_file() : std::nullopt;
@@ -44,7 +46,8 @@ void assemble(const StoredDatabase& database, const fs::path& directory, Linking
     } else if (copy) {
       file.bytes.read_chunks(append);
     }
-  }
+  };
+  run_in_order({database.files.size(), place, {}, [](std::size_t /*number*/) {}}, worker_count());
 }
 
 /// RocksDB takes a damaged end of its manifest for a crash, and opens an older version silently.

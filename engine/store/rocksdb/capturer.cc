@@ -32,12 +32,11 @@ class CheckpointFiles final : public LocalFiles {
   CheckpointFiles& operator=(const CheckpointFiles&) = delete;
   ~CheckpointFiles() override { remove_tree(directory_); }
 
-  [[nodiscard]] const fs::path& directory() const override { return directory_; }
-  [[nodiscard]] std::uint64_t bytes_of(StateId state) const override { return bytes.at(state); }
+  [[nodiscard]] const fs::path& directory() const { return directory_; }
 
-  std::vector<StoredFile> check(const CancelCheck& check_cancelled) override {
+  void describe(SubtaskState& subtask, const CancelCheck& check_cancelled) override {
     const auto storage = local_storage(directory_);
-    std::vector<StoredFile> checked;
+
     for (const auto& [name, identity] : files) {
       check_cancelled();
       const std::scoped_lock lock(identity->mutex);
@@ -46,15 +45,15 @@ class CheckpointFiles final : public LocalFiles {
         StoredFile file = measure_file(*storage, name);
         if (is_sst(name)) {
           // RocksDB takes a checkpoint of a corrupt file without a word.
-          detail::check(verify_table_file(directory_ / name), "check the working file " + name);
+          check(verify_table_file(directory_ / name), "check the working file " + name);
         }
         file.name = name;
         file.id = unique_id();
         identity->checked = std::move(file);
       }
-      checked.push_back(*identity->checked);
+      subtask.files.emplace_back(*identity->checked).path = directory_ / name;
     }
-    return checked;
+    add_state_bytes(subtask, bytes);
   }
 
   Identities files;

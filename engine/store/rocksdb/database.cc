@@ -54,17 +54,18 @@ rocksdb::Status add_to(rocksdb::WriteBatch& batch, const Family& family, const C
 }  // namespace
 
 Database::Database(std::shared_ptr<ScratchDirectory> scratch,
-                   std::shared_ptr<rocksdb::Cache> block_cache, GroupPrefix prefix)
+                   std::shared_ptr<rocksdb::Cache> block_cache, const Stripes& stripes)
     : block_cache_(std::move(block_cache)),
       write_buffer_bytes_(std::clamp(block_cache_->GetCapacity() / 16, 512 * kKiB, 4096 * kKiB)),
-      prefix_(prefix),
+      stripes_(stripes),
       opened_(std::make_shared<OpenDatabase>(
           std::move(scratch), database_options(write_buffer_bytes_, block_cache_),
-          [this](const std::string& name) { return family_named(name).options; })) {}
+          [this](const std::string& name) { return family_named(name, /*found=*/true).options; })) {
+}
 
 Database::~Database() { rocksdb::CancelAllBackgroundWork(&opened_->db(), /*wait=*/true); }
 
-Family& Database::family_named(const std::string& name) {
+Family& Database::family_named(const std::string& name, bool found) {
   const auto [place, added] = families_by_name_.try_emplace(name);
   Family& family = place->second;
   if (added) {
@@ -72,6 +73,8 @@ Family& Database::family_named(const std::string& name) {
     if (std::ranges::count(rocksdb::GetSupportedCompressions(), rocksdb::kLZ4Compression) > 0) {
       options.compression = rocksdb::kLZ4Compression;
     }
+    options.disable_auto_compactions = found;
+    options.sst_partitioner_factory = stripes_.partitioner();
     options.level_compaction_dynamic_level_bytes = true;
     options.level0_slowdown_writes_trigger = kNeverStall;
     options.level0_stop_writes_trigger = kNeverStall;
@@ -80,22 +83,34 @@ Family& Database::family_named(const std::string& name) {
     options.arena_block_size = 32 * kKiB;
     options.ttl = 0;  // or old files would be rewritten, and stored again, for their age alone
     options.periodic_compaction_seconds = 0;
-    family.expiry = std::make_shared<FamilyExpiry>();
+    family.expiry = std::make_shared<FamilyExpiry>(stripes_.first_key(), stripes_.end_key());
     family.expiry->install_in(options);
   }
   return family;
 }
 
-void Database::add_state(const StateInfo& state) {
+void Database::add_state(const StateInfo& state,
+                         const std::vector<rocksdb::LiveFileMetaData>& imported) {
   const std::string name = family_name(state.name);
   Family& family = family_named(name);
   if (state.ttl) {
     family.expiry->record_stamps(state.kind);
   }
   family.state = state.name;
-  family.handle = opened_->find_or_create_family(name, family.options);
+  family.handle = opened_->find_or_create_family(name, family.options, imported);
   const std::scoped_lock lock(mutex_);
   families_.push_back(&family);
+}
+
+void Database::drop_other_families() {
+  std::erase_if(families_by_name_, [&](const auto& entry) {
+    const bool other =
+        entry.second.handle == nullptr && entry.first != rocksdb::kDefaultColumnFamilyName;
+    if (other) {
+      opened_->drop_family(entry.first);
+    }
+    return other;
+  });
 }
 
 rocksdb::Slice Database::stored_key(const Address& address, std::string_view map_key) {
@@ -119,7 +134,28 @@ bool Database::read(StateId state, const rocksdb::Slice& key, std::string& value
 
 bool Database::get(StateId state, const Address& address, std::string_view map_key,
                    std::string& value) {
+  ++families_[state]->reads;
   return read(state, stored_key(address, map_key), value);
+}
+
+void Database::get_all(
+    StateId state, std::span<const Address> addresses,
+    const std::function<void(const Address&, std::optional<std::string_view>)>& take) {
+  std::vector<std::string> keys(addresses.size());
+  std::ranges::transform(addresses, keys.begin(), [&](const Address& address) {
+    return stored_key(address, {}).ToString();
+  });
+  const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
+  std::vector<rocksdb::PinnableSlice> values(keys.size());
+  std::vector<rocksdb::Status> found(keys.size());
+  opened_->db().MultiGet(rocksdb::ReadOptions(), families_[state]->handle, keys.size(),
+                         slices.data(), values.data(), found.data(), /*sorted_input=*/true);
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (!found[i].IsNotFound()) {
+      check(found[i], "read state");
+    }
+    take(addresses[i], found[i].ok() ? std::optional(to_view(values[i])) : std::nullopt);
+  }
 }
 
 Database::Progress Database::progress_of(StateId state) const {
@@ -128,6 +164,7 @@ Database::Progress Database::progress_of(StateId state) const {
 }
 
 GenerationNumber Database::get_list(StateId state, const Address& address, std::string& list) {
+  ++families_[state]->reads;
   const rocksdb::Slice key = stored_key(address, {});
   Progress progress = progress_of(state);
   while (progress.before_next == nullptr) {
@@ -145,6 +182,7 @@ GenerationNumber Database::get_list(StateId state, const Address& address, std::
 
 void Database::scan(StateId state, const Address& address, std::string_view from,
                     std::optional<std::string_view> end, const Visit& visit) {
+  ++families_[state]->reads;
   const std::string start = stored_key(address, {}).ToString();
   // Without the bound, the search would walk on through other maps' tombstones.
   const std::string bound = end ? start + std::string(*end) : after_prefix(start);
@@ -199,7 +237,11 @@ void Database::write(const Family& family, std::span<Record* const> written) {
     check(opened_->db().Write(options, &batch), "write state");
     return;
   }
-  SortedFiles files(*opened_, family);
+  std::uint64_t stored_bytes = 0;
+  opened_->db().GetIntProperty(family.handle, rocksdb::DB::Properties::kLiveSstFilesSize,
+                               &stored_bytes);
+  SortedFiles files(*this, family,
+                    stored_bytes == 0 ? SortedFiles::Level::bottom : SortedFiles::Level::top);
   for_each_change(written, prefix_, [&](const Change& change) {
     check_interrupted();
     files.add(change);
@@ -220,7 +262,10 @@ void Database::wait_for_compaction(const Family& family) const {
   }
 }
 
-void Database::interrupt() { interrupted_ = true; }
+void Database::interrupt() {
+  interrupted_ = true;
+  opened_->db().DisableManualCompaction();
+}
 
 void Database::check_interrupted() const {
   if (interrupted_.load(std::memory_order_relaxed)) {
@@ -240,6 +285,17 @@ Families Database::families() const {
     by_state[family->state] = family->handle;
   }
   return by_state;
+}
+
+std::vector<rocksdb::ColumnFamilyHandle*> Database::restored_handles() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  for (const Family* family : families_) {
+    if (family->options.disable_auto_compactions) {
+      handles.push_back(family->handle);
+    }
+  }
+  return handles;
 }
 
 std::vector<rocksdb::ColumnFamilyHandle*> Database::handles() const {

@@ -11,6 +11,7 @@
 
 #include "engine/snapshot/rocksdb/database_source.h"
 #include "engine/store/rocksdb/family_expiry.h"
+#include "engine/store/rocksdb/stripes.h"
 #include "engine/store/table/backing.h"
 #include "formats/entry_layout.h"
 
@@ -22,22 +23,33 @@ struct Family {
   rocksdb::ColumnFamilyOptions options;
   std::shared_ptr<FamilyExpiry> expiry;
   rocksdb::ColumnFamilyHandle* handle = nullptr;
+  mutable std::uint64_t reads = 0;  ///< By the table's thread, other than ahead of time.
 };
 
 /// A backend's working RocksDB database. The table's thread reads it and adds states, and one other
 /// thread applies generations. There is no write-ahead log: only checkpoints are durable.
 class Database final : public Backing {
  public:
-  /// Opens the database that has been put in the scratch directory, or creates one.
+  /// Opens the database that has been put in the scratch directory, or creates one. The families
+  /// that it finds there are not compacted automatically.
   Database(std::shared_ptr<ScratchDirectory> scratch, std::shared_ptr<rocksdb::Cache> block_cache,
-           GroupPrefix prefix);
+           const Stripes& stripes);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
   /// Ends all background work. Cursors that are open go on working.
   ~Database() override;
 
-  void add_state(const StateInfo& state);
+  /// A new family starts with `imported`, which are moved out of other databases.
+  void add_state(const StateInfo& state,
+                 const std::vector<rocksdb::LiveFileMetaData>& imported = {});
+
+  /// Drops the families that it found and that are no state's.
+  void drop_other_families();
+
+  /// Reads values or lists that no unapplied generation has. The addresses are sorted.
+  void get_all(StateId state, std::span<const Address> addresses,
+               const std::function<void(const Address&, std::optional<std::string_view>)>& take);
 
   bool get(StateId state, const Address& address, std::string_view map_key,
            std::string& value) override;
@@ -50,14 +62,17 @@ class Database final : public Backing {
 
   // The rest is thread-safe.
 
-  /// Makes `apply` give up soon, with a `cancelled` error.
+  /// Makes `apply` and manual compactions give up soon.
   void interrupt();
 
   [[nodiscard]] const Family& family(StateId state) const;
   [[nodiscard]] Families families() const;
   [[nodiscard]] std::vector<rocksdb::ColumnFamilyHandle*> handles() const;
   [[nodiscard]] const std::shared_ptr<OpenDatabase>& opened() const { return opened_; }
-  [[nodiscard]] GroupPrefix prefix() const { return prefix_; }
+  [[nodiscard]] const Stripes& stripes() const { return stripes_; }
+
+  /// Those of the families that it found.
+  [[nodiscard]] std::vector<rocksdb::ColumnFamilyHandle*> restored_handles() const;
 
  private:
   struct Progress {
@@ -68,7 +83,7 @@ class Database final : public Backing {
   };
 
   [[nodiscard]] Progress progress_of(StateId state) const;
-  Family& family_named(const std::string& name);
+  Family& family_named(const std::string& name, bool found = false);
   rocksdb::Slice stored_key(const Address& address, std::string_view map_key);
   bool read(StateId state, const rocksdb::Slice& key, std::string& value);
   void write(const Family& family, std::span<Record* const> written);
@@ -77,7 +92,8 @@ class Database final : public Backing {
 
   const std::shared_ptr<rocksdb::Cache> block_cache_;
   const std::size_t write_buffer_bytes_;
-  const GroupPrefix prefix_;
+  const Stripes stripes_;
+  const GroupPrefix prefix_ = stripes_.prefix();
   std::atomic<bool> interrupted_ = false;
 
   // The table's thread only.

@@ -18,17 +18,27 @@ constexpr Timestamp kNoStamp = std::numeric_limits<Timestamp>::max();
 
 class ExpiryFilter final : public rocksdb::CompactionFilter {
  public:
-  ExpiryFilter(Expiry expiry, Timestamp now) : expiry_(std::move(expiry)), now_(now) {}
+  ExpiryFilter(std::optional<Expiry> expiry, Timestamp now, std::string_view first_key,
+               std::string_view end_key)
+      : expiry_(std::move(expiry)), now_(now), first_key_(first_key), end_key_(end_key) {}
 
   [[nodiscard]] const char* Name() const override { return "cairn.Expiry"; }
 
   // It sees merge operands too, which are lists like any other.
-  Decision FilterV2(int /*level*/, const rocksdb::Slice& /*key*/, ValueType /*type*/,
+  Decision FilterV2(int /*level*/, const rocksdb::Slice& key, ValueType /*type*/,
                     const rocksdb::Slice& value, std::string* rest,
-                    std::string* /*skip_until*/) const override {
+                    std::string* skip_until) const override {
+    if (to_view(key) < first_key_ || to_view(key) >= end_key_) {
+      *skip_until =
+          to_view(key) < first_key_ ? first_key_ : "\xFF";  // it fits the string's own buffer
+      return Decision::kRemoveAndSkipUntil;
+    }
+    if (!expiry_) {
+      return Decision::kKeep;
+    }
     auto verdict = Verdict::keep;
     log_failure_of("finding expired data",
-                   [&] { verdict = expiry_.filter(to_view(value), now_, *rest); });
+                   [&] { verdict = expiry_->filter(to_view(value), now_, *rest); });
     if (verdict == Verdict::keep) {
       return Decision::kKeep;
     }
@@ -36,8 +46,10 @@ class ExpiryFilter final : public rocksdb::CompactionFilter {
   }
 
  private:
-  const Expiry expiry_;
+  const std::optional<Expiry> expiry_;
   const Timestamp now_;
+  const std::string_view first_key_;
+  const std::string_view end_key_;
 };
 
 class StampCollector final : public rocksdb::TablePropertiesCollector {
@@ -81,12 +93,13 @@ class FamilyExpiry::FilterFactory final : public rocksdb::CompactionFilterFactor
   [[nodiscard]] const char* Name() const override { return "cairn.ExpiryFactory"; }
 
   std::unique_ptr<rocksdb::CompactionFilter> CreateCompactionFilter(
-      const rocksdb::CompactionFilter::Context& /*context*/) override {
+      const rocksdb::CompactionFilter::Context& context) override {
     std::unique_ptr<rocksdb::CompactionFilter> filter;
     log_failure_of("starting to look for expired data", [&] {
       const std::scoped_lock lock(family_->mutex_);
-      if (family_->expiry_) {
-        filter = std::make_unique<ExpiryFilter>(*family_->expiry_, family_->time_);
+      if (family_->expiry_ || context.is_manual_compaction) {
+        filter = std::make_unique<ExpiryFilter>(family_->expiry_, family_->time_,
+                                                family_->first_key_, family_->end_key_);
       }
     });
     return filter;
@@ -124,7 +137,13 @@ void FamilyExpiry::record_stamps(StateKind kind) {
 
 void FamilyExpiry::set_expiry(Expiry expiry) {
   const std::scoped_lock lock(mutex_);
+  stamped_kind_ = expiry.kind;
   expiry_ = std::move(expiry);
+}
+
+bool FamilyExpiry::expires() {
+  const std::scoped_lock lock(mutex_);
+  return expiry_.has_value();
 }
 
 std::optional<Timestamp> FamilyExpiry::oldest_stamp(

@@ -17,6 +17,11 @@ namespace cairn::detail {
 /// what has expired. Thread-safe.
 class FamilyExpiry : public std::enable_shared_from_this<FamilyExpiry> {
  public:
+  /// A family has one filter, so it also drops the keys outside these bounds, which a rescale
+  /// leaves.
+  FamilyExpiry(std::string first_key, std::string end_key)
+      : first_key_(std::move(first_key)), end_key_(std::move(end_key)) {}
+
   void install_in(rocksdb::ColumnFamilyOptions& options);
 
   /// The family's values have stamps.
@@ -24,6 +29,7 @@ class FamilyExpiry : public std::enable_shared_from_this<FamilyExpiry> {
 
   /// Nothing is dropped before this, since a restored state's time to live may have changed.
   void set_expiry(Expiry expiry);
+  [[nodiscard]] bool expires();
 
   /// The time to judge by. It must be no later than the freeze of the newest applied generation:
   /// a value that has expired since may have been refreshed in the table.
@@ -36,6 +42,8 @@ class FamilyExpiry : public std::enable_shared_from_this<FamilyExpiry> {
   class FilterFactory;
   class CollectorFactory;
 
+  const std::string first_key_;
+  const std::string end_key_;
   std::atomic<Timestamp> time_ = std::numeric_limits<Timestamp>::min();
   std::mutex mutex_;
   std::optional<StateKind> stamped_kind_;

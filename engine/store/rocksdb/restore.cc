@@ -1,78 +1,201 @@
 #include "engine/store/rocksdb/restore.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
+#include "engine/snapshot/blocks.h"
 #include "engine/snapshot/operator_source.h"
+#include "engine/snapshot/paths.h"
 #include "engine/snapshot/rocksdb/stored_database.h"
+#include "engine/snapshot/snapshot_data.h"
 #include "engine/snapshot/sorter.h"
 #include "engine/store/budget.h"
 #include "engine/store/rocksdb/sorted_files.h"
+#include "engine/store/rocksdb/trim.h"
 
 namespace cairn::detail {
 namespace {
 
-const Part* find_linkable(const StoreConfig& config) {
-  for (const Part& part : config.snapshot->data().parts_of(*config.restored)) {
-    const auto is_named_alike = [&](const std::string& state) {
-      return part.database->family_of(state) == family_name(state);
-    };
-    if (part.database != nullptr && part.subtask.key_groups == config.key_groups &&
-        std::ranges::all_of(part.database->states, is_named_alike)) {
-      return &part;
-    }
-  }
-  return nullptr;
+bool is_linkable(const Part& part) {
+  return part.database != nullptr &&
+         std::ranges::all_of(part.database->states, [&](const std::string& state) {
+           return part.database->family_of(state) == family_name(state);
+         });
 }
 
-void ingest_entries(const StoreConfig& config, KeyedSource& source, const Selection& selection,
-                    const RestoredDatabase& into) {
-  std::vector<SortedFiles> files;
-  files.reserve(into.state_count);
-  for (StateId state = 0; state < into.state_count; ++state) {
-    files.emplace_back(*into.database->opened(), into.database->family(state));
-  }
-  const auto add_group = [&](KeyGroup /*group*/, std::unique_ptr<Cursor> entries,
-                             const Emit& /*emit*/) {
-    entries = sorted_cursor(std::move(entries), config.work_dir, Sorter::kTotalBytes);
-    while (const auto entry = entries->next()) {
-      files[entry->state].add({Change::Kind::put, entry->key, entry->value});
+/// An import can lose them before RocksDB 8.1. Only Flink writes them.
+bool has_range_deletions(const Database& database) {
+  for (rocksdb::ColumnFamilyHandle* family : database.handles()) {
+    rocksdb::TablePropertiesCollection files;
+    check(database.opened()->db().GetPropertiesOfAllTables(family, &files), "read file properties");
+    if (std::ranges::any_of(
+            files, [](const auto& file) { return file.second->num_range_deletions > 0; })) {
+      return true;
     }
-  };
-  for_each_group(
-      source,
-      {.groups = config.key_groups, .selection = selection, .read = add_group, .threads = 1});
-  std::ranges::for_each(files, &SortedFiles::ingest);
+  }
+  return false;
 }
+
+std::optional<ino_t> inode_of(const fs::path& path) {
+  struct stat status = {};
+  return ::stat(path.c_str(), &status) == 0 ? std::optional(status.st_ino) : std::nullopt;
+}
+
+class Restorer {
+ public:
+  explicit Restorer(const StoreConfig& config) : config_(config) {}
+
+  RestoredDatabase restore() {
+    std::vector<const Part*> parts;
+    if (config_.restored != nullptr) {
+      for (const Part& part : config_.options.restore_from->data().parts_of(*config_.restored)) {
+        require_no_changelog(part);
+        if (!groups_of(part).empty() && part.keyed != nullptr) {
+          parts.push_back(&part);
+        }
+      }
+    }
+    if (parts.size() == 1 && is_linkable(*parts[0]) && groups_of(*parts[0]) == config_.key_groups) {
+      result_.database = open_copy(*parts[0]);
+      result_.linked_files = parts[0]->subtask.files;
+      linked_ = parts;
+    } else {
+      import(parts);
+    }
+    for (const Part* part : parts) {
+      ingest_the_rest(*part);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] KeyGroupRange groups_of(const Part& part) const {
+    return part.subtask.key_groups.intersection(config_.key_groups);
+  }
+
+  [[nodiscard]] std::unique_ptr<Database> open(std::shared_ptr<ScratchDirectory> scratch,
+                                               KeyGroupRange groups) const {
+    return std::make_unique<Database>(std::move(scratch),
+                                      config_.options.memory.data()->block_cache(),
+                                      Stripes(groups, config_.options.max_parallelism));
+  }
+
+  [[nodiscard]] std::unique_ptr<Database> open_copy(const Part& part) const {
+    auto scratch = std::make_shared<ScratchDirectory>(config_.options.work_dir);
+    copy_database(*part.database, OpenDatabase::path_in(*scratch));
+    auto database = open(std::move(scratch), groups_of(part));
+    for (const StateInfo& state : config_.states) {
+      database->add_state(state);
+    }
+    database->drop_other_families();
+    return database;
+  }
+
+  void import(const std::vector<const Part*>& parts) {
+    std::vector<std::unique_ptr<Database>> copies;
+    std::map<std::string, std::vector<rocksdb::LiveFileMetaData>> by_family;
+    std::map<ino_t, StoredFile> known;
+    for (const Part* part : parts) {
+      auto copy = is_linkable(*part) ? open_copy(*part) : nullptr;
+      if (copy == nullptr || has_range_deletions(*copy)) {
+        continue;
+      }
+      for (rocksdb::ColumnFamilyHandle* family : copy->handles()) {
+        trim(*copy, family, Level0::must_go);
+      }
+      std::vector<rocksdb::LiveFileMetaData> files;
+      copy->opened()->db().GetLiveFilesMetaData(&files);
+      for (rocksdb::LiveFileMetaData& file : files) {
+        const auto stored =
+            std::ranges::find(part->subtask.files, file.name.substr(1), &StoredFile::name);
+        if (const auto inode = inode_of(file.db_path + file.name);
+            inode && stored != part->subtask.files.end()) {
+          known[*inode] = *stored;
+        }
+        by_family[file.column_family_name].push_back(std::move(file));
+      }
+      copies.push_back(std::move(copy));
+      linked_.push_back(part);
+    }
+    result_.database =
+        open(std::make_shared<ScratchDirectory>(config_.options.work_dir), config_.key_groups);
+    for (const StateInfo& state : config_.states) {
+      result_.database->add_state(state, by_family[family_name(state.name)]);
+    }
+    // The import has given the files new names.
+    for (const auto& entry :
+         fs::directory_iterator(OpenDatabase::path_in(*result_.database->opened()->scratch()))) {
+      if (const auto inode = inode_of(entry.path()); inode && known.contains(*inode)) {
+        result_.linked_files.emplace_back(known[*inode]).name = entry.path().filename();
+      }
+    }
+  }
+
+  void ingest_the_rest(const Part& part) const {
+    Selection unlinked(config_.states);
+    if (std::ranges::count(linked_, &part) > 0 && part.log != nullptr) {
+      ingest(*part.log, groups_of(part), unlinked, as_change);
+      return;
+    }
+    if (std::ranges::count(linked_, &part) > 0) {
+      std::ranges::for_each(part.database->states,
+                            [&](const std::string& state) { unlinked.states.erase(state); });
+    }
+    if (!unlinked.states.empty()) {
+      ingest(*part.keyed, groups_of(part), unlinked,
+             [](const Entry& entry) { return Change{Change::Kind::put, entry.key, entry.value}; });
+    }
+  }
+
+  /// Writes the files of different stripes on different cores, unless they would be tiny.
+  void ingest(KeyedSource& source, KeyGroupRange groups, const Selection& selection,
+              Change (*change_of)(const Entry&)) const {
+    constexpr std::uint64_t kBytesPerTask = std::uint64_t{8} << 20;
+    const Database& database = *result_.database;
+    const auto tasks = static_cast<std::uint32_t>(std::bit_floor(
+        std::clamp<std::uint64_t>(source.survey(groups) / kBytesPerTask, 1, Stripes::kCount)));
+    const Stripes stripes(groups, config_.options.max_parallelism);
+    std::vector<std::vector<SortedFiles>> files(tasks);
+    const auto write = [&](std::size_t task, const Emit& /*emit*/) {
+      for (StateId state = 0; state < config_.states.size(); ++state) {
+        files[task].emplace_back(database, database.family(state), SortedFiles::Level::bottom);
+      }
+      const KeyGroupRange own = stripes.part(static_cast<std::uint32_t>(task), tasks);
+      for (KeyGroup group = own.first; group < own.end; ++group) {
+        const auto entries = sorted_cursor(source.read(group, selection), config_.options.work_dir,
+                                           Sorter::kTotalBytes / worker_count());
+        while (const auto entry = entries->next()) {
+          files[task][entry->state].add(change_of(*entry));
+        }
+      }
+      std::ranges::for_each(files[task], &SortedFiles::finish_file);
+    };
+    run_in_order({tasks, write, {}, [](std::size_t /*task*/) {}}, worker_count());
+    source.passed(groups.end - 1, /*last=*/true);
+    for (StateId state = 0; state < config_.states.size(); ++state) {
+      for (std::size_t task = 1; task < tasks; ++task) {
+        files[0][state].take_from(files[task][state]);
+      }
+      files[0][state].ingest();
+    }
+  }
+
+  const StoreConfig& config_;
+  RestoredDatabase result_;
+  std::vector<const Part*> linked_;
+};
 
 }  // namespace
 
-RestoredDatabase restore_database(const StoreConfig& config) {
-  RestoredDatabase result;
-  auto scratch = std::make_shared<ScratchDirectory>(config.work_dir);
-  const Part* linkable = config.restored != nullptr ? find_linkable(config) : nullptr;
-  if (linkable != nullptr) {
-    result.linked_files = linkable->subtask.database_files;
-    copy_database(*linkable->database, OpenDatabase::path_in(*scratch));
+RestoredDatabase restore_database(const StoreConfig& config) { return Restorer(config).restore(); }
+
+void finish_restore(const Database& database) {
+  const std::vector<rocksdb::ColumnFamilyHandle*> families = database.restored_handles();
+  for (rocksdb::ColumnFamilyHandle* family : families) {
+    trim(database, family, Level0::may_stay);
   }
-  result.database = std::make_unique<Database>(std::move(scratch), config.budget->block_cache(),
-                                               GroupPrefix(config.max_parallelism));
-  if (config.restored == nullptr) {
-    return result;
-  }
-  for (const StateInfo& state : config.restored->states) {
-    if (is_keyed(state.kind)) {
-      result.database->add_state(state);
-      ++result.state_count;
-    }
-  }
-  Selection unlinked(config.restored->states);
-  if (linkable != nullptr) {
-    std::ranges::for_each(linkable->database->states,
-                          [&](const std::string& state) { unlinked.states.erase(state); });
-  }
-  OperatorSource source(*config.snapshot, *config.restored);
-  ingest_entries(config, source, unlinked, result);
-  return result;
+  check(database.opened()->db().EnableAutoCompaction(families), "start compactions");
 }
 
 }  // namespace cairn::detail

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "engine/store/rocksdb/database.h"
 #include "engine/store/store_config.h"
 #include "formats/manifest.h"
@@ -11,12 +8,17 @@ namespace cairn::detail {
 
 struct RestoredDatabase {
   std::unique_ptr<Database> database;
-  std::size_t state_count = 0;
   std::vector<StoredFile> linked_files = {};  ///< What it took over from a checkpoint unchanged.
 };
 
-/// A working database with the restored state, if there is any. A checkpoint's database for the
-/// same key groups is linked; anything else is read and ingested as sorted files.
+/// A working database with the restored state, if there is any.
+///
+/// If one stored database has all the key groups, it is linked and opened as it is, and
+/// `finish_restore` removes the other groups later. Of several, private copies are trimmed and
+/// their files imported. Anything else is read, and ingested as sorted files.
 RestoredDatabase restore_database(const StoreConfig& config);
+
+/// It must precede every flush and capture, but not reads.
+void finish_restore(const Database& database);
 
 }  // namespace cairn::detail

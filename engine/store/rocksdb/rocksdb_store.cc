@@ -1,46 +1,32 @@
 #include "engine/store/rocksdb/rocksdb_store.h"
 
-#include "engine/snapshot/rocksdb/database_source.h"
-#include "engine/store/budget.h"
-#include "engine/store/gate.h"
 #include "engine/store/rocksdb/capturer.h"
 #include "engine/store/rocksdb/cleaner.h"
-#include "engine/store/rocksdb/flusher.h"
 #include "engine/store/rocksdb/restore.h"
-#include "engine/store/table/paged_map.h"
-#include "engine/store/table/table.h"
-#include "engine/store/table/values.h"
+#include "engine/store/table_store.h"
 
 namespace cairn::detail {
 namespace {
 
-class RocksDbStore final : public Store {
+class RocksDbStore final : public TableStore {
  public:
   RocksDbStore(const StoreConfig& config, RestoredDatabase restored)
-      : clock_(config.clock),
-        key_groups_(config.key_groups),
+      : TableStore(config, restored.database->opened()->scratch(), restored.database.get(),
+                   [this](std::size_t bytes) { shed(bytes); }),
         database_(std::move(restored.database)),
-        capturer_(*database_, restored.linked_files),
-        table_(config.key_groups, *database_),
-        flusher_(*database_),
-        share_(config.budget, gate_, [this](std::size_t bytes) { shed(bytes); }) {
-    for (std::size_t state = 0; state < restored.state_count; ++state) {
-      table_.add_state(/*empty=*/false);
-    }
+        capturer_(*database_, restored.linked_files) {
+    flusher_.flush(0, [this] { finish_restore(*database_); });
   }
+
   RocksDbStore(const RocksDbStore&) = delete;
   RocksDbStore& operator=(const RocksDbStore&) = delete;
 
   ~RocksDbStore() override {
-    flusher_.abandon();
-    cleaner_.reset();
     share_.leave();
-  }
-
-  void add_state(const StateInfo& state) override {
-    const Gate::Pass pass(gate_);
-    database_->add_state(state);
-    table_.add_state(/*empty=*/true);
+    stop([this] {
+      database_->interrupt();
+      cleaner_.reset();
+    });
   }
 
   void expire(StateId state, const Expiry& expiry, std::chrono::milliseconds delay) override {
@@ -51,118 +37,86 @@ class RocksDbStore final : public Store {
     cleaner_->watch(state, expiry.ttl_ms, delay);
   }
 
-  void expect(StateId state, KeyGroup group, std::uint32_t hash) override {
-    const Gate::Pass pass(gate_);
-    table_.prefetch(state, group, hash);
-  }
-
-  std::optional<std::string_view> get(StateId state, const Address& address) override {
-    return operate(Access::read, state, address, [&](Cell& cell) { return keep(get_value(cell)); });
-  }
-
-  void put(StateId state, const Address& address, std::string_view value) override {
-    operate(Access::write, state, address, [&](Cell& cell) { put_value(cell, value); });
-  }
-
-  void append(StateId state, const Address& address, std::string_view elements) override {
-    operate(Access::write, state, address, [&](Cell& cell) { append_value(cell, elements); });
-  }
-
-  void erase(StateId state, const Address& address) override {
-    operate(Access::write, state, address, [](Cell& cell) { erase_value(cell); });
-  }
-
-  std::optional<std::string_view> get_entry(StateId state, const Address& address,
-                                            std::string_view key) override {
-    return operate(Access::read, state, address, [&](Cell& cell) {
-      std::string buffer;
-      return keep(PagedMap(cell).get(key, buffer));
-    });
-  }
-
-  void set_entry(StateId state, const Address& address, std::string_view key,
-                 std::optional<std::string_view> value) override {
-    operate(Access::write, state, address, [&](Cell& cell) { PagedMap(cell).set(key, value); });
-  }
-
-  void scan(StateId state, const Address& address, std::string_view from,
-            EntryBatch& batch) override {
-    operate(Access::read, state, address, [&](Cell& cell) { PagedMap(cell).scan(from, batch); });
-  }
-
-  std::shared_future<std::shared_ptr<LocalFiles>> cut_files() override {
-    return cut([this] { return capturer_.capture(); });
-  }
-
-  std::shared_future<std::shared_ptr<KeyedSource>> cut_view() override {
-    return cut([this, families = database_->families()] {
-      return database_source(database_->opened(), families, key_groups_, database_->prefix());
-    });
+  void prefetch(StateId state, std::span<Address> addresses) override {
+    constexpr std::size_t kAddressesPerRead = 1024;
+    TableStore::prefetch(state, addresses);
+    const auto place_of = [](const Address& address) {
+      return std::pair(address.group, address.bytes);
+    };
+    std::ranges::sort(addresses, {}, place_of);
+    addresses = {addresses.begin(), std::ranges::unique(addresses, {}, place_of).begin()};
+    for (std::size_t first = 0; first < addresses.size(); first += kAddressesPerRead) {
+      operate(Access::read, state, [&] {
+        load(state,
+             addresses.subspan(first, std::min(kAddressesPerRead, addresses.size() - first)));
+      });
+    }
   }
 
   void close() override {
-    cleaner_.reset();
     share_.leave();
-    flusher_.finish();
-    flusher_.check_healthy();
+    if (cleaner_ != nullptr) {
+      flusher_.capture([] { return 0; }).wait();  // ending the cleaner would interrupt a trim
+      cleaner_.reset();
+    }
+    TableStore::close();
   }
 
  private:
-  enum class Access : std::uint8_t { read, write };
+  void add_stored_state(const StateInfo& state) override { database_->add_state(state); }
+  void apply(const Generation& generation, Timestamp time) override {
+    database_->apply(generation, time);
+  }
 
-  [[nodiscard]] const Generations& generations() const { return table_.generations(); }
+  FutureFiles capture_files() override {
+    return flusher_.capture([this] { return capturer_.capture(); });
+  }
 
-  template <typename Operation>
-  auto operate(Access access, StateId state, const Address& address, const Operation& operation)
-      -> std::invoke_result_t<Operation, Cell&> {
-    const Gate::Pass pass(gate_);
-    try {
-      // Room is made before an operation, so that nothing moves during one.
-      if (generations().used_bytes() > share_.claimed_bytes() || flusher_.has_news()) [[unlikely]] {
-        make_room(access);
-      }
-      Cell cell = table_.cell(state, address);
-      return operation(cell);
-    } catch (const std::bad_alloc& cause) {
-      flusher_.fail(cause);  // the table may be half changed
-      throw;
+  FutureView capture_view() override {
+    return flusher_.capture([this, families = database_->families()] {
+      return database_source(database_->opened(), families, table_.key_groups(),
+                             database_->stripes().prefix());
+    });
+  }
+
+  void measure_stored(StateId state, StoreMetrics& metrics) override {
+    const Family& family = database_->family(state);
+    rocksdb::DB& db = database_->opened()->db();
+    db.GetIntProperty(family.handle, rocksdb::DB::Properties::kLiveSstFilesSize,
+                      &metrics.disk_bytes);
+    metrics.misses = family.reads;
+    metrics.hits -= std::min(metrics.hits, metrics.misses);
+    if (!table_.has_held_all(state) || family.expiry->expires()) {
+      const Generations::StateCounts& counts = generations().counts_of(state);
+      db.GetIntProperty(family.handle, rocksdb::DB::Properties::kEstimateNumKeys, &metrics.entries);
+      metrics.entries = static_cast<std::uint64_t>(std::max<std::int64_t>(
+          static_cast<std::int64_t>(metrics.entries) + counts.entries - counts.released_entries,
+          0));
     }
   }
 
-  /// Once the gate is left, another thread may evict the record that a result points into.
-  std::optional<std::string_view> keep(std::optional<std::string_view> found) {
-    if (!found) {
-      return std::nullopt;
-    }
-    result_.clear();
-    result_.write_bytes(*found);
-    return result_.view();
-  }
-
-  template <typename Action>
-  auto cut(Action action) -> std::shared_future<decltype(action())> {
-    const Gate::Pass pass(gate_);
-    flusher_.check_healthy();
-    flush();
-    return flusher_.capture(std::move(action));
-  }
-
-  GenerationNumber flush() {
-    const Timestamp now = clock_->now();
-    auto generation = table_.freeze();
-    flusher_.flush(generation, now);
-    return generation->number;
-  }
-
-  void release_applied() {
-    table_.release_through(flusher_.take_applied());
-    share_.claim(generations().used_bytes());
+  void load(StateId state, std::span<const Address> addresses) {
+    writes_.apply_all();
+    std::vector<Address> missing;
+    std::ranges::copy_if(addresses, std::back_inserter(missing), [&](const Address& address) {
+      const Cell cell = table_.cell_to_read(state, address);
+      return cell.record() == nullptr && !cell.segment.resident;
+    });
+    database_->get_all(state, missing,
+                       [&](const Address& address, std::optional<std::string_view> value) {
+                         Cell cell = table_.cell_to_read(state, address);
+                         cache_value(cell, value);
+                         cell.slot->mark_used();  // or it might be evicted before its turn
+                       });
   }
 
   bool evict(std::size_t bytes) {
-    const bool freed = table_.evict(bytes);
+    const std::size_t before = generations().used_bytes();
+    release_applied();
+    const std::size_t freed = before - std::min(before, generations().used_bytes());
+    table_.evict(bytes - std::min(bytes, freed));
     share_.claim(generations().used_bytes());
-    return freed;
+    return generations().used_bytes() < before;
   }
 
   void flush_unless_busy() {
@@ -171,9 +125,7 @@ class RocksDbStore final : public Store {
     }
   }
 
-  void make_room(Access access) {
-    release_applied();
-    flusher_.check_healthy();
+  void make_room(Access access, StateId state) override {
     // Flushing starts before the budget is used up, so that writes can go on meanwhile.
     if (share_.crowded() && !share_.at_floor() &&
         generations().dirty_bytes() > generations().used_bytes() / 3) {
@@ -193,16 +145,13 @@ class RocksDbStore final : public Store {
       if (access == Access::read || !generations().any_frozen()) {
         return;
       }
-      flusher_.wait_for(generations().released() + 1);
-      release_applied();
-      flusher_.check_healthy();
+      stall_for(generations().released() + 1, state);
     }
   }
 
   /// Runs on the thread of a backend that shares the budget.
   void shed(std::size_t bytes) {
     try {
-      release_applied();
       if (!evict(bytes)) {
         flush_unless_busy();
       }
@@ -223,16 +172,9 @@ class RocksDbStore final : public Store {
     return flushed;
   }
 
-  const std::shared_ptr<const Clock> clock_;
-  const KeyGroupRange key_groups_;
   const std::unique_ptr<Database> database_;
   Capturer capturer_;  // the flusher's thread only
-  Gate gate_;
-  Table table_;  // guarded by the gate
-  Flusher flusher_;
-  BudgetShare share_;
   std::unique_ptr<Cleaner> cleaner_;
-  ByteWriter result_;
 };
 
 }  // namespace

@@ -5,6 +5,12 @@
 namespace cairn::detail {
 
 void SortedFiles::add(const Change& change) {
+  if (level_ == Level::bottom && (last_group_.empty() || !change.key.starts_with(last_group_))) {
+    if (writer_ != nullptr && stripes_.ends_file(last_group_, change.key, writer_->FileSize())) {
+      finish_file();
+    }
+    last_group_ = change.key.substr(0, stripes_.prefix().size());
+  }
   if (writer_ == nullptr) {
     writer_ = std::make_unique<rocksdb::SstFileWriter>(
         rocksdb::EnvOptions(), rocksdb::Options(rocksdb::DBOptions(), family_.options),

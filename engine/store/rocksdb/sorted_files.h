@@ -15,20 +15,35 @@ namespace cairn::detail {
 /// faster than going through its write buffer.
 class SortedFiles {
  public:
-  SortedFiles(const OpenDatabase& database, const Family& family)
-      : database_(database), family_(family) {}
+  /// Files that will lie in level 0 are best few, and the others end with the stripes.
+  enum class Level : std::uint8_t { top, bottom };
+
+  SortedFiles(const Database& database, const Family& family, Level level)
+      : database_(*database.opened()),
+        stripes_(database.stripes()),
+        family_(family),
+        level_(level) {}
 
   /// Keys must rise.
   void add(const Change& change);
+
+  /// Ends the file that is being written, if there is one.
+  void finish_file();
+
+  /// Takes over the finished files of another, whose keys are all higher.
+  void take_from(SortedFiles& other) {
+    std::ranges::move(std::exchange(other.paths_, {}), std::back_inserter(paths_));
+  }
 
   /// Makes all the changes visible at once.
   void ingest();
 
  private:
-  void finish_file();
-
   const OpenDatabase& database_;
+  const Stripes& stripes_;
   const Family& family_;
+  const Level level_;
+  std::string last_group_;
   std::unique_ptr<rocksdb::SstFileWriter> writer_;
   std::vector<std::string> paths_;
 };

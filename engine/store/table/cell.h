@@ -1,9 +1,6 @@
 #pragma once
 
-#include <string>
-
 #include "engine/store/table/backing.h"
-#include "engine/store/table/generations.h"
 #include "engine/store/table/record_index.h"
 
 namespace cairn::detail {
@@ -14,6 +11,8 @@ struct Segment {
 
   /// Every address that has anything has a record here, so a miss needs no read.
   bool resident = false;
+
+  GenerationNumber written_in = 0;  ///< When it was last written to.
 };
 
 /// One address of one state during one operation: its record, if it has one, and all that is
@@ -25,27 +24,25 @@ struct Cell {
   void set(Record* record) {
     if (slot != nullptr) {
       slot->set_record(record);
-      return;
+    } else {
+      slot = segment.index.insert(record, address.hash);
     }
-    const std::size_t before = segment.index.bytes();
-    slot = segment.index.insert(record, address.hash);
-    generations.change_overhead(before, segment.index.bytes());
   }
 
   /// Drops the record. Unless it is known to hold nothing, the segment must stop being resident.
   void remove() {
     Record* const removed = slot->record();
-    const std::size_t before = segment.index.bytes();
-    segment.index.erase(std::exchange(slot, nullptr));
-    generations.change_overhead(before, segment.index.bytes());
+    segment.index.erase(std::exchange(slot, nullptr), address.hash);
     generations.drop(state, removed);
   }
 
+  void count_entries(int change) { generations.count_entries(state, change); }
+
   Generations& generations;
-  Backing& backing;
+  Backing* backing;  ///< Null if every segment stays resident.
   Segment& segment;
   StateId state;
-  Address address;
+  const Address& address;
   RecordIndex::Slot* slot;
 };
 

@@ -5,15 +5,33 @@
 #include <new>
 #include <utility>
 
+#include "engine/store/table/page_directory.h"
+
 namespace cairn::detail {
 namespace {
 
-/// A place in its generation's list, and in the array that the flush sorts.
-constexpr std::size_t kFlushBytesPerRecord = 32;
-
+/// A place in its generation's list, which grows in steps, and in the copy that a flush sorts.
+constexpr std::size_t kFlushBytesPerRecord = 20;
 constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << 44) - 1;
 
-Record* allocate(Record* old, std::size_t footprint) {
+}  // namespace
+
+Generations::~Generations() {
+  const auto destroy_all = [](const Dropped& records) {
+    std::ranges::for_each(records, destroy, &Dropped::value_type::second);
+  };
+  std::ranges::for_each(frozen_, destroy_all, &Books::replaced);
+  std::ranges::for_each(pins_, destroy_all, &decltype(pins_)::value_type::second);
+  std::ranges::for_each(garbage_, destroy_all, &Garbage::records);
+}
+
+void Generations::add_state() {
+  states_.emplace_back();
+  current_.written.emplace_back();
+}
+
+Record* Generations::allocate(Record* old, std::size_t footprint) {
+  any_huge_ |= footprint > kMaxValueBytes / 2;
   void* memory = std::realloc(old, footprint - Record::kAllocatorBytes);
   if (memory == nullptr || reinterpret_cast<std::uintptr_t>(memory) >> Record::kPointerBits != 0) {
     throw std::bad_alloc();
@@ -21,23 +39,22 @@ Record* allocate(Record* old, std::size_t footprint) {
   return static_cast<Record*>(memory);
 }
 
-}  // namespace
-
-Generations::~Generations() {
-  for (const Books& books : frozen_) {
-    std::ranges::for_each(books.replaced, destroy);
-  }
-}
-
-Record* Generations::create(const Address& address, Shape shape, std::size_t size) {
+Record* Generations::create(StateId state, const Address& address, Shape shape, std::size_t size) {
   const std::size_t footprint = Record::footprint_of(address.bytes.size() + size);
   auto* record = new (allocate(nullptr, footprint)) Record{};
   record->group = address.group & 0x7FFFU;
   record->set_shape(shape);
   record->address_size = static_cast<std::uint32_t>(address.bytes.size());
   record->size = static_cast<std::uint32_t>(size);
-  address.bytes.copy(record->address_data(), address.bytes.size());
-  used_bytes_ += footprint;
+  copy_bytes(address.bytes, record->address_data());
+  charge(state, 0, footprint);
+  return record;
+}
+
+Record* Generations::create_dirty(StateId state, const Address& address, Shape shape,
+                                  std::size_t size) {
+  Record* const record = create(state, address, shape, size);
+  enlist(state, record);
   return record;
 }
 
@@ -46,7 +63,7 @@ Record* Generations::reallocate(StateId state, Record* record, std::size_t size)
   const std::size_t after = Record::footprint_of(record->address_size + size);
   if (after != before) {
     record = allocate(record, after);
-    used_bytes_ += after - before;
+    charge(state, before, after);
     if (is_dirty(*record)) {
       books_.bytes += after - before;
       current_.written[state][record->dirty_position] = record;
@@ -56,30 +73,32 @@ Record* Generations::reallocate(StateId state, Record* record, std::size_t size)
   return record;
 }
 
-Record* Generations::enlist(StateId state, Record* record, std::size_t size) {
-  if (state >= current_.written.size()) {
-    current_.written.resize(state + 1);
-  }
+Record* Generations::renew(StateId state, Record* record, std::size_t size) {
   std::vector<Record*>& written = current_.written[state];
   if (written.size() == written.capacity()) {
     written.reserve(1 + (written.size() * 3 / 2));  // first, so that a failure changes nothing
   }
-  if (is_clean(*record)) {
+  if (is_clean(*record) && !is_pinned(record->generation)) {
     record = resize(state, record, size);
   } else {
-    Record* copy =
-        create({static_cast<KeyGroup>(record->group), 0, record->address()}, record->shape(), size);
+    Record* copy = create(state, {static_cast<KeyGroup>(record->group), 0, record->address()},
+                          record->shape(), size);
     record->payload().copy(copy->data(), size);
     drop(state, std::exchange(record, copy));
   }
+  enlist(state, record);
+  return record;
+}
+
+void Generations::enlist(StateId state, Record* record) {
+  std::vector<Record*>& written = current_.written[state];
+  record->dirty_position = static_cast<std::uint32_t>(written.size());
+  written.push_back(record);
   record->generation = current_.number & kGenerationMask;
   record->fresh = false;
   record->noted = false;
-  record->dirty_position = static_cast<std::uint32_t>(written.size());
-  written.push_back(record);
   books_.bytes += record->footprint();
   change_flush_bytes(0, kFlushBytesPerRecord);
-  return record;
 }
 
 void Generations::make_clean(StateId state, Record* record) {
@@ -93,17 +112,37 @@ void Generations::make_clean(StateId state, Record* record) {
 }
 
 void Generations::drop(StateId state, Record* record) {
-  if (is_frozen(*record)) {
-    frozen_[record->generation - released_ - 1].replaced.push_back(record);
-    return;
-  }
   if (is_dirty(*record)) {
     make_clean(state, record);
+    free_record(state, record);
+  } else if (is_frozen(*record)) {
+    frozen_[record->generation - released_ - 1].replaced.emplace_back(state, record);
+  } else {
+    retire(state, record, current_.number);
   }
-  free_record(record);
 }
 
-void Generations::destroy(Record* record) { std::free(record); }
+void Generations::retire(StateId state, Record* record, GenerationNumber dropped_by) {
+  const auto too_new = pins_.lower_bound(dropped_by);
+  if (too_new != pins_.begin() && std::prev(too_new)->first >= record->generation) {
+    std::prev(too_new)->second.emplace_back(state, record);
+  } else {
+    free_record(state, record);
+  }
+}
+
+void Generations::free_record(StateId state, Record* record) {
+  if (const PageDirectory* directory = PageDirectory::of(record)) {
+    change_overhead(state, directory->bytes, 0);
+  }
+  charge(state, record->footprint(), 0);
+  destroy(record);
+}
+
+void Generations::destroy(Record* record) {
+  delete PageDirectory::of(record);
+  std::free(record);
+}
 
 void Generations::note_emptied(StateId state, Record& dirty, std::uint32_t hash) {
   if (!dirty.noted) {
@@ -114,35 +153,61 @@ void Generations::note_emptied(StateId state, Record& dirty, std::uint32_t hash)
 }
 
 std::shared_ptr<const Generation> Generations::freeze() {
-  auto generation = std::make_shared<Generation>();
+  auto generation = std::make_shared<Generation>(Generation{current_.number + 1});
+  generation->written.resize(states_.size());
+  books_.states = states_;
   frozen_.emplace_back();
-  *generation = std::exchange(current_, {.number = current_.number + 1});
+  std::swap(*generation, current_);
   frozen_bytes_ += books_.bytes;
   frozen_.back() = std::exchange(books_, {});
   return generation;
 }
 
 std::vector<Generations::Emptied> Generations::release_oldest() {
+  garbage_.push_back({std::move(frozen_.front().replaced), current_.number});
   Books books = std::move(frozen_.front());
   frozen_.pop_front();
   ++released_;
   frozen_bytes_ -= books.bytes;
   used_bytes_ -= books.flush_bytes;
-  for (Record* record : books.replaced) {
-    free_record(record);
+  for (StateId state = 0; state < books.states.size(); ++state) {
+    states_[state].released_entries = books.states[state].entries;
   }
   return std::move(books.emptied);
+}
+
+GenerationNumber Generations::pin() {
+  pins_[current_.number - 1];
+  pinned_below_ = current_.number;
+  return current_.number - 1;
+}
+
+void Generations::unpin(GenerationNumber pinned) {
+  garbage_.push_back({std::move(pins_.at(pinned)), pinned});
+  pins_.erase(pinned);
+  pinned_below_ = pins_.empty() ? 0 : pins_.rbegin()->first + 1;
+}
+
+bool Generations::collect(std::size_t most_records) {
+  constexpr std::size_t kAhead = 8;
+  while (!garbage_.empty()) {
+    Dropped& records = garbage_.back().records;
+    for (; !records.empty(); records.pop_back()) {
+      if (most_records-- == 0) {
+        return true;
+      }
+      prefetch_line(records[records.size() - std::min(records.size(), kAhead)].second);
+      retire(records.back().first, records.back().second, garbage_.back().dropped_by);
+    }
+    garbage_.pop_back();
+  }
+  return false;
 }
 
 void Generations::change_flush_bytes(std::size_t before, std::size_t after) {
   books_.flush_bytes += after - before;
   books_.bytes += after - before;
   used_bytes_ += after - before;
-}
-
-void Generations::free_record(Record* record) {
-  used_bytes_ -= record->footprint();
-  destroy(record);
 }
 
 }  // namespace cairn::detail

@@ -1,18 +1,14 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "engine/store/address.h"
 #include "engine/store/table/record.h"
 
 namespace cairn::detail {
-
-using GenerationNumber = std::uint64_t;
 
 /// The records that were written between two freezes. Once frozen, it and they do not change
 /// until it has been applied, so another thread may read them.
@@ -24,8 +20,9 @@ struct Generation {
 /// Allocates records, tracks which generation each belongs to, and counts their memory.
 ///
 /// A record is *dirty* if it is in the current generation, *frozen* if it is in one that has not
-/// been applied yet, and otherwise *clean*. A frozen record is never changed: a write replaces it
-/// with a copy, and it is freed when its generation is released.
+/// been applied yet, and otherwise *clean*. It is also *pinned* while a snapshot may read it. A
+/// frozen or pinned record is never changed: a write replaces it with a copy, and it is freed
+/// later.
 ///
 /// Functions that return a record may have moved it; the old pointer is then not to be used.
 class Generations {
@@ -37,10 +34,19 @@ class Generations {
     std::uint32_t hash;
   };
 
+  struct StateCounts {
+    std::size_t bytes = 0;
+    /// Those that were created less those that were erased, as far as the table could tell.
+    std::int64_t entries = 0;
+    std::int64_t released_entries = 0;  ///< The same, as of the newest released generation.
+  };
+
   Generations() = default;
   Generations(const Generations&) = delete;
   Generations& operator=(const Generations&) = delete;
   ~Generations();
+
+  void add_state();
 
   [[nodiscard]] bool is_dirty(const Record& record) const {
     return record.generation == current_.number;
@@ -50,23 +56,29 @@ class Generations {
     return !is_dirty(record) && !is_clean(record);
   }
 
-  /// A clean record whose payload is not yet filled.
-  Record* create(const Address& address, Shape shape, std::size_t size);
+  /// Whether a snapshot may read what was last changed in this generation.
+  [[nodiscard]] bool is_pinned(GenerationNumber changed_in) const {
+    return changed_in < pinned_below_;
+  }
 
-  /// For a record that is not frozen. Keeps as much of the payload as fits.
+  /// A clean record whose payload is not yet filled.
+  Record* create(StateId state, const Address& address, Shape shape, std::size_t size);
+  Record* create_dirty(StateId state, const Address& address, Shape shape, std::size_t size);
+
+  /// For a record that is neither frozen nor pinned. Keeps as much of the payload as fits.
   Record* resize(StateId state, Record* record, std::size_t size) {
     return size == record->size ? record : reallocate(state, record, size);
   }
 
   /// Moves any record into the current generation, and resizes it.
   Record* make_dirty(StateId state, Record* record, std::size_t size) {
-    return is_dirty(*record) ? resize(state, record, size) : enlist(state, record, size);
+    return is_dirty(*record) ? resize(state, record, size) : renew(state, record, size);
   }
 
   /// Takes a dirty record that has nothing to flush out of the current generation.
   void make_clean(StateId state, Record* record);
 
-  /// Frees a record that the index no longer holds, now or once it has been flushed.
+  /// Frees a record that the index no longer holds, now or once no other thread may read it.
   void drop(StateId state, Record* record);
 
   /// Frees a record, or null, without keeping the books. For the table's destructor.
@@ -80,41 +92,79 @@ class Generations {
   /// Makes the oldest frozen generation clean, now that it has been applied.
   std::vector<Emptied> release_oldest();
 
+  /// Pins all records, directly after a freeze, until the result is given to `unpin`.
+  GenerationNumber pin();
+  void unpin(GenerationNumber pinned);
+
+  /// Frees up to so many of the records that releasing and unpinning have left over, and says
+  /// whether there are more. Freeing them all at once could hold an operation up for long.
+  bool collect(std::size_t most_records);
+
+  [[nodiscard]] GenerationNumber current() const { return current_.number; }
+
   /// The newest generation that has been released. Those after it are still in memory.
   [[nodiscard]] GenerationNumber released() const { return released_; }
   [[nodiscard]] bool any_frozen() const { return !frozen_.empty(); }
 
-  /// Counts memory that is not in records, and that eviction cannot free directly.
-  void change_overhead(std::size_t before, std::size_t after) {
-    overhead_bytes_ += after - before;
-    used_bytes_ += after - before;
-  }
+  /// Whether a record has come near the limit of a list's size.
+  [[nodiscard]] bool any_huge() const { return any_huge_; }
 
+  /// Counts memory that is not in records, and that eviction cannot free directly.
+  void change_overhead(StateId state, std::size_t before, std::size_t after) {
+    overhead_bytes_ += after - before;
+    charge(state, before, after);
+  }
+  void count_entries(StateId state, int change) { states_[state].entries += change; }
+
+  [[nodiscard]] const StateCounts& counts_of(StateId state) const { return states_[state]; }
   [[nodiscard]] std::size_t used_bytes() const { return used_bytes_; }
   [[nodiscard]] std::size_t dirty_bytes() const { return books_.bytes; }
+
+  /// It includes what `collect` has yet to free.
   [[nodiscard]] std::size_t clean_bytes() const {
     return used_bytes_ - overhead_bytes_ - frozen_bytes_ - books_.bytes;
   }
 
  private:
+  using Dropped = std::vector<std::pair<StateId, Record*>>;
+
   /// What only the table's thread knows of a generation.
   struct Books {
     std::size_t bytes = 0;        // its records, and all of the next
     std::size_t flush_bytes = 0;  // its lists, and the room to sort them
-    std::vector<Record*> replaced = {};
+    Dropped replaced = {};
     std::vector<Emptied> emptied = {};
+    std::vector<StateCounts> states = {};  // at the freeze
   };
 
+  struct Garbage {
+    Dropped records;
+    GenerationNumber dropped_by;  // snapshots of this generation and later ones do not have them
+  };
+
+  void charge(StateId state, std::size_t before, std::size_t after) {
+    used_bytes_ += after - before;
+    states_[state].bytes += after - before;
+  }
+
+  Record* allocate(Record* old, std::size_t footprint);
   Record* reallocate(StateId state, Record* record, std::size_t size);
-  Record* enlist(StateId state, Record* record, std::size_t size);
+  Record* renew(StateId state, Record* record, std::size_t size);
+  void enlist(StateId state, Record* record);
   void change_flush_bytes(std::size_t before, std::size_t after);
-  void free_record(Record* record);
+  void retire(StateId state, Record* record, GenerationNumber dropped_by);
+  void free_record(StateId state, Record* record);
 
   Generation current_{.number = 1};
+  GenerationNumber released_ = 0;
+  GenerationNumber pinned_below_ = 0;
+  std::size_t used_bytes_ = 0;
+  bool any_huge_ = false;
+  std::vector<StateCounts> states_;
   Books books_;
   std::deque<Books> frozen_;
-  GenerationNumber released_ = 0;
-  std::size_t used_bytes_ = 0;
+  std::map<GenerationNumber, Dropped> pins_;  // each with what it is the newest to need
+  std::vector<Garbage> garbage_;
   std::size_t overhead_bytes_ = 0;
   std::size_t frozen_bytes_ = 0;
 };

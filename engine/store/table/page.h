@@ -9,6 +9,8 @@
 // A page is the payload of a record: map entries back to back, in the order of their keys. Each is
 // its flags, two variable-length sizes, the key and the value. Pages never leave memory.
 
+#include "engine/store/table/key_start.h"
+
 namespace cairn::detail {
 
 struct PageEntry {
@@ -32,7 +34,8 @@ struct PageEntry {
       }
       *out++ = static_cast<char>(size);
     }
-    value.copy(out + key.copy(out, key.size()), value.size());
+    copy_bytes(key, out);
+    copy_bytes(value, out + key.size());
   }
 
   void append_to(std::string& page) const {
@@ -75,8 +78,12 @@ class PageReader {
 
   /// Moves on to the first entry that is not below `key`, and says whether it has that key.
   bool seek(std::string_view key) {
-    for (; valid(); next()) {
-      if (const int order = entry_.key.compare(key); order >= 0) {
+    for (const KeyStart start(key); valid(); next()) {
+      if (const KeyStart own(entry_.key); own != start) {
+        if (start < own) {
+          return false;
+        }
+      } else if (const int order = entry_.key.compare(key); order >= 0) {
         return order == 0;
       }
     }
@@ -85,6 +92,10 @@ class PageReader {
 
  private:
   std::size_t take_size() {
+    if (const auto only = static_cast<std::uint8_t>(page_[end_]); only < 0x80) [[likely]] {
+      ++end_;
+      return only;
+    }
     std::size_t size = 0;
     for (unsigned shift = 0;; shift += 7) {
       const auto byte = static_cast<std::uint8_t>(page_[end_++]);

@@ -7,13 +7,8 @@
 namespace cairn::detail {
 namespace {
 
-/// The payload of a record of Shape::directory.
-struct Head {
-  PageDirectory* directory;
-};
-
 std::size_t node_bytes(std::string_view lower) {
-  constexpr std::size_t kTreeNodeAndStringOverhead = 112;
+  constexpr std::size_t kTreeNodeAndStringOverhead = 128;
   return kTreeNodeAndStringOverhead + lower.size();
 }
 
@@ -22,20 +17,14 @@ bool is_whole(const Record* page) { return page != nullptr && page->shape() == S
 }  // namespace
 
 std::string_view PageList::Place::lower() const {
-  return directory != nullptr ? std::string_view(node->first) : std::string_view();
+  return directory != nullptr ? std::string_view(node->first.bytes) : std::string_view();
 }
 
 std::optional<std::string_view> PageList::Place::upper() const {
   if (directory == nullptr || std::next(node) == directory->nodes.end()) {
     return std::nullopt;
   }
-  return std::next(node)->first;
-}
-
-PageDirectory* PageList::directory() const {
-  const Record* head = cell_.record();
-  return head != nullptr && head->shape() == Shape::directory ? head->trailer<Head>().directory
-                                                              : nullptr;
+  return std::next(node)->first.bytes;
 }
 
 PageList::Place PageList::find(std::string_view key) const {
@@ -43,7 +32,7 @@ PageList::Place PageList::find(std::string_view key) const {
   if (pages == nullptr) {
     return {cell_.record()};
   }
-  const auto node = std::prev(pages->nodes.upper_bound(key));
+  const auto node = std::prev(pages->nodes.upper_bound(PageDirectory::Probe(key)));
   node->second.referenced = true;
   return {node->second.page, pages, node};
 }
@@ -64,10 +53,12 @@ void PageList::replace(const Place& place, const std::vector<Piece>& pieces) {
     if (!piece.whole && piece.entries.empty()) {
       return nullptr;
     }
-    Record* page = generations.create(
-        cell_.address, piece.whole ? Shape::page : Shape::partial_page, piece.entries.size());
+    const Shape shape = piece.whole ? Shape::page : Shape::partial_page;
+    Record* page =
+        dirty ? generations.create_dirty(cell_.state, cell_.address, shape, piece.entries.size())
+              : generations.create(cell_.state, cell_.address, shape, piece.entries.size());
     piece.entries.copy(page->data(), page->size);
-    return dirty ? generations.make_dirty(cell_.state, page, page->size) : page;
+    return page;
   };
 
   Place first = place;
@@ -92,6 +83,7 @@ void PageList::drop_empty(const Place& place) {
 }
 
 void PageList::tidy() {
+  unshare();
   PageDirectory* const pages = directory();
   if (pages != nullptr &&
       std::exchange(pages->tidied, cell_.generations.released()) != cell_.generations.released()) {
@@ -104,7 +96,7 @@ void PageList::tidy() {
 
 bool PageList::evict(std::size_t target_bytes) {
   PageDirectory& pages = *directory();
-  auto node = pages.nodes.lower_bound(pages.hand);
+  auto node = pages.nodes.lower_bound(PageDirectory::Probe(pages.hand));
   while (node != pages.nodes.end() && cell_.generations.used_bytes() > target_bytes) {
     Record*& page = node->second.page;
     if (page != nullptr && cell_.generations.is_clean(*page) &&
@@ -116,35 +108,46 @@ bool PageList::evict(std::size_t target_bytes) {
     node = joins_previous ? remove_node(pages, node) : std::next(node);
   }
   const bool finished = node == pages.nodes.end();
-  pages.hand = finished ? "" : node->first;
+  pages.hand = finished ? "" : node->first.bytes;
   simplify();
   return finished;
 }
 
-void PageList::destroy(const Record& head) {
-  const std::unique_ptr<PageDirectory> pages(head.trailer<Head>().directory);
-  for (const auto& [lower, node] : pages->nodes) {
-    Generations::destroy(node.page);
+void PageList::copy_pinned_directory() {
+  if (const PageDirectory* pages = directory();
+      pages != nullptr && cell_.generations.is_pinned(pages->made_in)) {
+    Record* const old = cell_.record();
+    cell_.generations.change_overhead(cell_.state, 0,
+                                      set_directory(std::make_unique<PageDirectory>(*pages)).bytes);
+    cell_.generations.drop(cell_.state, old);
   }
+}
+
+PageDirectory& PageList::set_directory(std::unique_ptr<PageDirectory> pages) {
+  pages->made_in = cell_.generations.current();
+  Record* head = cell_.generations.create(cell_.state, cell_.address, Shape::directory,
+                                          sizeof(PageDirectory::Head));
+  head->set_trailer(PageDirectory::Head{pages.get()});
+  cell_.set(head);
+  return *pages.release();
 }
 
 PageDirectory& PageList::make_directory() {
   auto pages = std::make_unique<PageDirectory>();
   add_node(*pages, pages->nodes.end(), "", cell_.record());
-  Record* head = cell_.generations.create(cell_.address, Shape::directory, sizeof(Head));
-  head->set_trailer(Head{pages.get()});
-  cell_.set(head);
-  return *pages.release();
+  return set_directory(std::move(pages));
 }
 
 PageList::Node PageList::add_node(PageDirectory& directory, Node before, std::string_view lower,
                                   Record* page) {
-  cell_.generations.change_overhead(0, node_bytes(lower));
+  directory.bytes += node_bytes(lower);
+  cell_.generations.change_overhead(cell_.state, 0, node_bytes(lower));
   return directory.nodes.emplace_hint(before, lower, PageDirectory::Node{page});
 }
 
 PageList::Node PageList::remove_node(PageDirectory& directory, Node node) {
-  cell_.generations.change_overhead(node_bytes(node->first), 0);
+  directory.bytes -= node_bytes(node->first.bytes);
+  cell_.generations.change_overhead(cell_.state, node_bytes(node->first.bytes), 0);
   return directory.nodes.erase(node);
 }
 
@@ -170,9 +173,8 @@ bool PageList::is_useless(const Record* page) const {
 /// Does without a directory that has one page, and without a lone page that says nothing new.
 void PageList::simplify() {
   if (PageDirectory* pages = directory(); pages != nullptr && pages->nodes.size() == 1) {
-    const std::unique_ptr<PageDirectory> owned(pages);
     Record* const only = pages->nodes.begin()->second.page;
-    remove_node(*pages, pages->nodes.begin());
+
     if (only == nullptr) {
       cell_.segment.resident = false;
       cell_.remove();

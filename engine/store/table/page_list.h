@@ -8,22 +8,9 @@
 #include <vector>
 
 #include "engine/store/table/cell.h"
+#include "engine/store/table/page_directory.h"
 
 namespace cairn::detail {
-
-/// The pages of a map that has several, by the lowest key of their ranges. The ranges leave no
-/// gaps, and the first starts at "".
-struct PageDirectory {
-  struct Node {
-    Record* page = nullptr;  ///< Null if nothing is known of the range.
-    bool referenced = false;
-  };
-  using Nodes = std::map<std::string, Node, std::less<>>;
-
-  Nodes nodes;
-  std::string hand;             ///< Where eviction goes on.
-  GenerationNumber tidied = 0;  ///< The newest released generation at the last tidying.
-};
 
 /// Divides the keys of one map among pages. A map with one page has that as the cell's record, and
 /// a larger one a PageDirectory. The contents of pages are PagedMap's business.
@@ -68,13 +55,19 @@ class PageList {
   /// to `target_bytes`. False if it got there before the last page.
   bool evict(std::size_t target_bytes);
 
-  /// Frees the directory and its pages, as the table is destroyed.
-  static void destroy(const Record& head);
+  /// Gives the map a directory of its own, if a snapshot shares it. It must precede every change.
+  void unshare() {
+    if (cell_.generations.is_pinned(0)) [[unlikely]] {
+      copy_pinned_directory();
+    }
+  }
 
  private:
   using Node = PageDirectory::Nodes::iterator;
 
-  [[nodiscard]] PageDirectory* directory() const;
+  [[nodiscard]] PageDirectory* directory() const { return PageDirectory::of(cell_.record()); }
+  void copy_pinned_directory();
+  PageDirectory& set_directory(std::unique_ptr<PageDirectory> pages);
   PageDirectory& make_directory();
   Node add_node(PageDirectory& directory, Node before, std::string_view lower, Record* page);
   Node remove_node(PageDirectory& directory, Node node);

@@ -44,9 +44,9 @@ std::optional<std::string_view> PagedMap::get(std::string_view key, std::string&
     load(place, "");  // the map may be small
     return get(key, buffer);
   }
-  const bool found = cell_.backing.get(cell_.state, cell_.address, key, buffer);
+  const bool found = cell_.backing->get(cell_.state, cell_.address, key, buffer);
   if (place.page == nullptr) {
-    pages_.set(place, cell_.generations.create(cell_.address, Shape::partial_page, 0));
+    pages_.set(place, cell_.generations.create(cell_.state, cell_.address, Shape::partial_page, 0));
   }
   if (!cell_.generations.is_frozen(*place.page)) {
     const PageEntry cached = found ? PageEntry{0, key, buffer} : PageEntry{PageEntry::kErased, key};
@@ -60,14 +60,16 @@ void PagedMap::set(std::string_view key, std::optional<std::string_view> value) 
   if (!value && known_empty()) {
     return;
   }
+  pages_.unshare();
   Place place = pages_.find(key);
   const bool was_dirty = place.page != nullptr && cell_.generations.is_dirty(*place.page);
   PageReader old(place.page != nullptr ? place.page->payload() : "");
   bool found = old.seek(key);
   const bool known_absent = found ? old->is(PageEntry::kErased) : place.whole() || known_empty();
-  if (!value && known_absent) {
-    return;
+  if (value ? found && !known_absent && same_bytes(old->value, *value) : known_absent) {
+    return;  // a timer is often registered many times
   }
+  cell_.count_entries(value ? static_cast<int>(known_absent) : -1);
   if (!was_dirty) {
     make_dirty(place);
     old = PageReader(place.page->payload());
@@ -117,8 +119,8 @@ void PagedMap::make_dirty(Place& place) {
   Generations& generations = cell_.generations;
   const bool fresh = known_empty();
   if (place.page == nullptr) {
-    pages_.set(place,
-               generations.create(cell_.address, fresh ? Shape::page : Shape::partial_page, 0));
+    pages_.set(place, generations.create_dirty(cell_.state, cell_.address,
+                                               fresh ? Shape::page : Shape::partial_page, 0));
   }
   pages_.set(place, generations.make_dirty(cell_.state, place.page, place.page->size));
   const std::size_t size = settle_page(place.page->data(), place.page->size, place.whole());
@@ -202,7 +204,7 @@ void PagedMap::load(const Place& place, std::string_view from) {
     }
     return !end;
   };
-  cell_.backing.scan(cell_.state, cell_.address, from, place.upper(), take_stored);
+  cell_.backing->scan(cell_.state, cell_.address, from, place.upper(), take_stored);
   while (!end && own.valid()) {
     take_own();
   }

@@ -6,7 +6,12 @@
 #include <cstring>
 #include <string_view>
 
+#include "engine/store/table/key_start.h"
+#include "engine/store/table/prefetch.h"
+
 namespace cairn::detail {
+
+using GenerationNumber = std::uint64_t;
 
 /// What a record's payload holds. It lives in three bits.
 enum class Shape : std::uint8_t {
@@ -40,6 +45,9 @@ struct Record {
   }
 
   [[nodiscard]] Shape shape() const { return static_cast<Shape>(shape_bits); }
+  [[nodiscard]] bool is_page() const {
+    return shape() == Shape::page || shape() == Shape::partial_page;
+  }
   void set_shape(Shape shape) { shape_bits = static_cast<std::uint8_t>(shape) & 7U; }
 
   [[nodiscard]] std::string_view address() const {

@@ -1,22 +1,26 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "engine/store/table/record.h"
+#include "engine/store/table/generations.h"
 
 namespace cairn::detail {
 
-/// Finds the records of one state and key group by address: open addressing with linear probing.
-/// It does not own them. A change to it moves slots.
+/// Finds the records of one state and key group by address. It does not own them. A change to it
+/// moves slots.
+///
+/// It is a row of small open-addressing tables, the shards, and grows by splitting one at a time
+/// (linear hashing). So no step rehashes, or copies for a snapshot, more than one shard.
 ///
 /// A hit costs two cache misses, the slot and the record, so slots are as small as they can be. The
 /// full hashes, which only growing and erasing need, are kept apart.
 class RecordIndex {
  public:
-  /// A record's address in memory, 16 bits of its hash, and whether it has been used lately.
+  /// A record's address in memory and its length in cache lines, 16 bits of its hash, and whether
+  /// it has been used lately.
   class Slot {
    public:
     Slot() = default;
@@ -31,7 +35,19 @@ class RecordIndex {
       return reinterpret_cast<Record*>(bits_ & kPointerMask);  // NOLINT(performance-no-int-to-ptr)
     }
     void set_record(Record* record) {
-      bits_ = (bits_ & ~kPointerMask) | reinterpret_cast<std::uintptr_t>(record);
+      const auto start = reinterpret_cast<std::uintptr_t>(record);
+      const std::size_t end =
+          (start % kLineBytes) + Record::kHeaderBytes + record->address_size + record->size;
+      const std::uint64_t more_lines = std::min((end - 1) / kLineBytes, kLinesMask >> 1);
+      bits_ = (bits_ & (kTagMask | kUsed)) | start | (more_lines << 1);
+    }
+
+    /// Asks for all the record's cache lines at once, instead of one after the other.
+    void prefetch_record() const {
+      const char* start = reinterpret_cast<const char*>(record());
+      for (std::size_t line = 0; line <= (bits_ & kLinesMask) >> 1; ++line) {
+        prefetch_line(start + (line * kLineBytes));
+      }
     }
 
     void mark_used() {
@@ -44,9 +60,11 @@ class RecordIndex {
     bool take_used() { return (std::exchange(bits_, bits_ & ~kUsed) & kUsed) != 0; }
 
    private:
+    static constexpr std::size_t kLineBytes = 64;
     static constexpr std::uint64_t kUsed = 1;
+    static constexpr std::uint64_t kLinesMask = 14;
     static constexpr std::uint64_t kTagMask = ~std::uint64_t{0} << Record::kPointerBits;
-    static constexpr std::uint64_t kPointerMask = ~(kTagMask | kUsed);
+    static constexpr std::uint64_t kPointerMask = ~(kTagMask | kLinesMask | kUsed);
 
     static std::uint64_t tag_of(std::uint32_t hash) {
       return (std::uint64_t{hash} << 32) & kTagMask;
@@ -55,15 +73,33 @@ class RecordIndex {
     std::uint64_t bits_ = 0;
   };
 
+  struct Shard {
+    [[nodiscard]] std::span<Slot> all() const { return {slots, std::size_t{mask} + 1}; }
+    [[nodiscard]] std::uint32_t* hashes() const {
+      return reinterpret_cast<std::uint32_t*>(slots + mask + 1);
+    }
+
+    Slot* slots = nullptr;
+    std::uint32_t mask = 0;
+    std::uint32_t count = 0;
+    std::shared_ptr<void> memory = {};
+  };
+  using Shards = std::vector<Shard>;
+
+  /// Its memory is counted as that of `state`.
+  RecordIndex(Generations& generations, StateId state)
+      : generations_(&generations), state_(state) {}
+
   /// The first slot that may have this hash and that `accept` takes, or null.
   template <typename Accept>
-  Slot* find_if(std::uint32_t hash, const Accept& accept) {
+  Slot* find_if(std::uint32_t hash, const Accept& accept) const {
     if (count_ == 0) {
       return nullptr;
     }
-    for (std::size_t i = hash & mask(); !slots_[i].empty(); i = (i + 1) & mask()) {
-      if (slots_[i].may_have(hash) && accept(*slots_[i].record())) {
-        return &slots_[i];
+    const Shard& shard = shard_of(hash);
+    for (std::size_t i = hash & shard.mask; !shard.slots[i].empty(); i = (i + 1) & shard.mask) {
+      if (shard.slots[i].may_have(hash) && accept(shard.slots[i])) {
+        return &shard.slots[i];
       }
     }
     return nullptr;
@@ -71,77 +107,54 @@ class RecordIndex {
 
   void prefetch(std::uint32_t hash) const {
     if (count_ > 0) {
-      __builtin_prefetch(&slots_[hash & mask()]);
+      const Shard& shard = shard_of(hash);
+      prefetch_line(&shard.slots[hash & shard.mask]);
     }
   }
 
-  Slot* insert(Record* record, std::uint32_t hash) {
-    if ((count_ + 1) * 4 > slots_.size() * 3) {
-      rehash(slots_.empty() ? kSmallest : slots_.size() * 2);
-    }
-    ++count_;
-    return place({record, hash}, hash);
-  }
+  Slot* insert(Record* record, std::uint32_t hash);
+  void erase(Slot* slot, std::uint32_t hash);
 
-  void erase(Slot* slot) {
-    // Later slots of the run move back, so that no marker is left to probe past.
-    auto hole = static_cast<std::size_t>(slot - slots_.data());
-    for (std::size_t i = (hole + 1) & mask(); !slots_[i].empty(); i = (i + 1) & mask()) {
-      if (((i - hashes_[i]) & mask()) >= ((i - hole) & mask())) {
-        slots_[hole] = slots_[i];
-        hashes_[hole] = hashes_[i];
-        hole = i;
-      }
-    }
-    slots_[hole] = {};
-    if (--count_ * 16 < slots_.size() && slots_.size() > kSmallest) {
-      rehash(slots_.size() / 2);
-    }
-  }
+  /// What it holds now, or null. Before the next change for a hash, `unshare` has to be called.
+  /// The result must be destroyed by whoever may use the index.
+  [[nodiscard]] std::shared_ptr<const Shards> share() const { return shards_; }
+  void unshare(std::uint32_t hash);
 
-  /// The slot, perhaps an empty one, under the eviction hand. There must be a record.
-  Slot& under_hand() { return slots_[hand_ & mask()]; }
+  /// A slot, perhaps an empty one, and the hash of its record.
+  struct Place {
+    Slot& slot;
+    const std::uint32_t& hash;
+  };
 
-  /// Each slot comes up once a round. The hand jumps, because emptying neighbouring slots would
-  /// leave the others crowded and their probes long.
-  void advance_hand() { hand_ += (slots_.size() * 5 / 8) | 1; }
+  /// What is under the eviction hand, or will be in so many steps. There must be a record.
+  [[nodiscard]] Place under_hand(std::size_t ahead = 0) const;
+  void advance_hand() { ++hand_; }
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
-  [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
-  [[nodiscard]] std::size_t bytes() const {
-    return slots_.size() * (sizeof(Slot) + sizeof(std::uint32_t));
-  }
+  [[nodiscard]] std::span<const Shard> shards() const { return {first_, shard_count_}; }
+  [[nodiscard]] std::size_t slot_count() const;
 
  private:
-  static constexpr std::size_t kSmallest = 2;
+  /// The bits of a hash below these choose the slot.
+  static constexpr int kShardShift = 15;
 
-  [[nodiscard]] std::size_t mask() const { return slots_.size() - 1; }
-
-  Slot* place(Slot slot, std::uint32_t hash) {
-    std::size_t i = hash & mask();
-    while (!slots_[i].empty()) {
-      i = (i + 1) & mask();
-    }
-    hashes_[i] = hash;
-    return &(slots_[i] = slot);
+  [[nodiscard]] Shard& shard_of(std::uint32_t hash) const {
+    const std::uint32_t number = (hash >> kShardShift) & shard_mask_;
+    return first_[number < shard_count_ ? number : number & (shard_mask_ >> 1)];
   }
 
-  void rehash(std::size_t capacity) {
-    std::vector<Slot> slots(capacity);
-    std::vector<std::uint32_t> hashes(capacity);
-    slots.swap(slots_);
-    hashes.swap(hashes_);
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-      if (!slots[i].empty()) {
-        place(slots[i], hashes[i]);
-      }
-    }
-  }
+  [[nodiscard]] Shard make_shard(std::size_t slots) const;
+  void rehash(Shard& shard, std::size_t slots) const;
+  void add_shard();
 
-  std::vector<Slot> slots_;
+  Shard* first_ = nullptr;
+  std::uint32_t shard_count_ = 0;
+  std::uint32_t shard_mask_ = 0;
   std::size_t count_ = 0;
-  std::vector<std::uint32_t> hashes_;
+  std::shared_ptr<Shards> shards_;
   std::size_t hand_ = 0;
+  Generations* generations_;
+  StateId state_;
 };
 
 }  // namespace cairn::detail

@@ -10,8 +10,9 @@ namespace {
 /// A sweep looks at this fraction of a segment before it moves to the next, so all age alike.
 constexpr std::size_t kSweepsPerRound = 32;
 
-/// A used record is spared once, so two rounds reach all; a third allows for slots that moved.
-constexpr std::size_t kMaxRounds = 3;
+/// A used record is spared once, so two rounds reach all. The rest allows for slots that moved, and
+/// for shards of different sizes.
+constexpr std::size_t kMaxRounds = 5;
 
 /// With fewer clean bytes than this fraction of the table, finding them costs too much.
 constexpr std::size_t kWorthSweeping = 32;
@@ -20,17 +21,24 @@ constexpr std::size_t kWorthSweeping = 32;
 
 Table::~Table() {
   for (const Segment& segment : segments_) {
-    for (const RecordIndex::Slot& slot : segment.index.slots()) {
-      if (!slot.empty() && slot.record()->shape() == Shape::directory) {
-        PageList::destroy(*slot.record());
-      }
-      Generations::destroy(slot.record());
+    for (const RecordIndex::Shard& shard : segment.index.shards()) {
+      for_each_prefetched(shard.all(), &RecordIndex::Slot::record, [](RecordIndex::Slot slot) {
+        if (const PageDirectory* directory = PageDirectory::of(slot.record())) {
+          for (const auto& [lower, node] : directory->nodes) {
+            Generations::destroy(node.page);
+          }
+        }
+        Generations::destroy(slot.record());
+      });
     }
   }
 }
 
 void Table::add_state(bool empty) {
-  segments_.resize(segments_.size() + key_groups_.size(), Segment{{}, empty});
+  generations_.add_state();
+  segments_.resize(segments_.size() + group_count_,
+                   Segment{{generations_, held_all_.size()}, empty});
+  held_all_.push_back(empty);
 }
 
 void Table::release_through(GenerationNumber applied) {
@@ -41,25 +49,34 @@ void Table::release_through(GenerationNumber applied) {
   }
 }
 
-Cell Table::cell_at(std::size_t segment, RecordIndex::Slot& slot) {
-  // The address is left out, because it would point into a record that may be dropped.
-  return {generations_,
-          backing_,
-          segments_[segment],
-          segment / key_groups_.size(),
-          {static_cast<KeyGroup>(slot.record()->group), 0, {}},
-          &slot};
+std::unique_ptr<TableSnapshot> Table::snapshot() {
+  auto snapshot =
+      std::make_unique<TableSnapshot>(TableSnapshot{key_groups_, generations_.used_bytes()});
+  snapshot->segments.reserve(segments_.size());
+  for (const Segment& segment : segments_) {
+    snapshot->segments.push_back({segment.index.share(), segment.written_in});
+  }
+  snapshot->generation = generations_.pin();
+  return snapshot;
+}
+
+void Table::release(std::unique_ptr<const TableSnapshot> snapshot) {
+  generations_.unpin(snapshot->generation);
 }
 
 /// Forgets what was erased, so that turnover does not crowd out what is live.
 void Table::tidy(const Generations::Emptied& emptied) {
   Segment& segment = segment_of(emptied.state, emptied.group);
-  RecordIndex::Slot* slot = segment.index.find_if(
-      emptied.hash, [&](const Record& record) { return generations_.is_clean(record); });
+  segment.index.unshare(emptied.hash);
+  RecordIndex::Slot* slot = segment.index.find_if(emptied.hash, [&](RecordIndex::Slot candidate) {
+    return generations_.is_clean(*candidate.record());
+  });
   if (slot == nullptr) {
     return;
   }
-  Cell cell = cell_at(static_cast<std::size_t>(&segment - segments_.data()), *slot);
+  const std::string bytes(slot->record()->address());
+  const Address address{emptied.group, emptied.hash, bytes};
+  Cell cell{generations_, backing_, segment, emptied.state, address, slot};
   if (slot->record()->shape() != Shape::absent) {
     PageList(cell).tidy();
   } else if (segment.resident) {
@@ -81,18 +98,29 @@ bool Table::evict(std::size_t bytes) {
 }
 
 void Table::sweep(std::size_t segment, std::size_t target_bytes) {
+  constexpr std::size_t kStepsAhead = 8;
   RecordIndex& index = segments_[segment].index;
-  for (std::size_t left = (index.slots().size() + kSweepsPerRound - 1) / kSweepsPerRound;
+  const StateId state = segment / group_count_;
+  for (std::size_t left = (index.slot_count() + kSweepsPerRound - 1) / kSweepsPerRound;
        left > 0 && !index.empty() && generations_.used_bytes() > target_bytes; --left) {
-    RecordIndex::Slot& slot = index.under_hand();
-    if (!slot.empty() && generations_.is_clean(*slot.record())) {
-      Cell cell = cell_at(segment, slot);
-      if (slot.record()->shape() == Shape::directory) {
+    const RecordIndex::Place far = index.under_hand(2 * kStepsAhead);
+    prefetch_line(&far.slot);
+    prefetch_line(&far.hash);
+    prefetch_line(index.under_hand(kStepsAhead).slot.record());
+
+    const RecordIndex::Place place = index.under_hand();
+    if (const Record* record = place.slot.record();
+        record != nullptr && generations_.is_clean(*record)) {
+      // Its bytes are left out, because they would be in a record that may be dropped.
+      const Address address{static_cast<KeyGroup>(record->group), place.hash, {}};
+      Cell cell{generations_, backing_, segments_[segment], state, address, &place.slot};
+      held_all_[state] = false;
+      if (record->shape() == Shape::directory) {
         if (!PageList(cell).evict(target_bytes)) {
           return;  // the hand stays, so that the other pages come next
         }
-      } else if (!slot.take_used()) {
-        cell.segment.resident &= slot.record()->shape() == Shape::absent;
+      } else if (!place.slot.take_used()) {
+        cell.segment.resident &= record->shape() == Shape::absent;
         cell.remove();
       }
     }

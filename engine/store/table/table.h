@@ -1,49 +1,81 @@
 #pragma once
 
-#include <cstddef>
-#include <vector>
-
 #include "engine/store/table/cell.h"
+#include "engine/store/table/table_snapshot.h"
 
 namespace cairn::detail {
 
-/// The write-back table: for each state and key group, the records that were used or written
-/// lately. It has no lock, and is used by one thread at a time.
+/// The copy-on-write table: for each state and key group, records by address. It has no lock, and
+/// is used by one thread at a time.
 ///
-/// An address that has no record has nothing in any unreleased generation, so the backing is right
-/// about it. That holds because only clean records are evicted.
+/// Alone, it holds everything. In front of a backing, it holds what was used or written lately. An
+/// address that has no record then has nothing in any unreleased generation, so the backing is
+/// right about it. That holds because only clean records are evicted.
 class Table {
  public:
-  Table(KeyGroupRange key_groups, Backing& backing) : key_groups_(key_groups), backing_(backing) {}
+  Table(KeyGroupRange key_groups, Backing* backing) : key_groups_(key_groups), backing_(backing) {}
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
 
-  /// No other thread may still be reading a frozen generation.
+  /// No other thread may still be reading a frozen generation, and no snapshot may be left.
   ~Table();
 
   /// Adds the next state. `empty` says that the backing has nothing of it.
   void add_state(bool empty);
 
-  Cell cell(StateId state, const Address& address) {
+  /// The address must outlive the cell.
+  Cell cell_to_read(StateId state, const Address& address) {
     Segment& segment = segment_of(state, address.group);
-    RecordIndex::Slot* slot = segment.index.find_if(address.hash, [&](const Record& record) {
-      return same_bytes(record.address(), address.bytes);
+    RecordIndex::Slot* slot = segment.index.find_if(address.hash, [&](RecordIndex::Slot candidate) {
+      candidate.prefetch_record();
+      return same_bytes(candidate.record()->address(), address.bytes);
     });
-    if (slot != nullptr) {
+    if (slot != nullptr && backing_ != nullptr) {
       slot->mark_used();
     }
     return {generations_, backing_, segment, state, address, slot};
   }
 
-  void prefetch(StateId state, KeyGroup group, std::uint32_t hash) {
+  Cell cell_to_write(StateId state, const Address& address) {
+    Segment& segment = segment_of(state, address.group);
+    segment.written_in = generations_.current();
+    if (generations_.is_pinned(0)) [[unlikely]] {
+      segment.index.unshare(address.hash);
+    }
+    return cell_to_read(state, address);
+  }
+
+  // Hints that an address is about to be used. The second is best given once the first has worked.
+  void prefetch_slot(StateId state, KeyGroup group, std::uint32_t hash) {
     segment_of(state, group).index.prefetch(hash);
+  }
+  void prefetch_record(StateId state, KeyGroup group, std::uint32_t hash) {
+    segment_of(state, group).index.find_if(hash, [](RecordIndex::Slot candidate) {
+      candidate.prefetch_record();
+      return true;
+    });
   }
 
   [[nodiscard]] const Generations& generations() const { return generations_; }
+  [[nodiscard]] KeyGroupRange key_groups() const { return key_groups_; }
+  [[nodiscard]] const RecordIndex& index_of(StateId state, KeyGroup group) {
+    return segment_of(state, group).index;
+  }
+
+  /// Whether it has held all of a state from the start.
+  [[nodiscard]] bool has_held_all(StateId state) const { return held_all_[state]; }
+
   std::shared_ptr<const Generation> freeze() { return generations_.freeze(); }
 
   /// Releases the frozen generations up to `applied`, which the backing now has.
   void release_through(GenerationNumber applied);
+
+  bool collect(std::size_t most_records) { return generations_.collect(most_records); }
+
+  /// For a table without a backing, directly after a freeze. Its time depends only on the number of
+  /// states and key groups. The result must come back through `release`.
+  std::unique_ptr<TableSnapshot> snapshot();
+  void release(std::unique_ptr<const TableSnapshot> snapshot);
 
   /// Evicts clean records that have not been used lately, until about `bytes` are freed or too few
   /// are left to be worth the search. Says whether it freed any.
@@ -51,16 +83,18 @@ class Table {
 
  private:
   Segment& segment_of(StateId state, KeyGroup group) {
-    return segments_[(state * key_groups_.size()) + (group - key_groups_.first)];
+    return segments_[(state * group_count_) + (group - key_groups_.first)];
   }
-  Cell cell_at(std::size_t segment, RecordIndex::Slot& slot);
+
   void tidy(const Generations::Emptied& emptied);
   void sweep(std::size_t segment, std::size_t target_bytes);
 
   const KeyGroupRange key_groups_;
-  Backing& backing_;
+  const std::size_t group_count_ = key_groups_.size();
+  Backing* const backing_;
   Generations generations_;
   std::vector<Segment> segments_;  // by state, then by key group
+  std::vector<bool> held_all_;     // by state
   std::size_t next_to_sweep_ = 0;
 };
 

@@ -20,21 +20,15 @@ struct Append {
   GenerationNumber older_generation;
 };
 
-std::string_view contents(const Record& record) {
-  std::string_view bytes = record.payload();
-  if (record.shape() == Shape::extended) {
-    bytes.remove_suffix(sizeof(Extension));
-  } else if (record.shape() == Shape::appended) {
-    bytes.remove_suffix(sizeof(Append));
-  }
-  return bytes;
-}
-
 void join(std::string& list, std::string_view elements) {
   if (!list.empty()) {
     list += kListSeparator;
   }
   list += elements;
+}
+
+bool known_absent(const Cell& cell) {
+  return cell.record() == nullptr ? cell.segment.resident : cell.record()->shape() == Shape::absent;
 }
 
 void fill(Cell& cell, Record* record, Shape shape, std::string_view bytes) {
@@ -45,17 +39,9 @@ void fill(Cell& cell, Record* record, Shape shape, std::string_view bytes) {
 
 /// The cell's record in the current generation, made if there is none.
 Record* dirty_record(Cell& cell, std::size_t size) {
-  if (cell.record() == nullptr) {
-    cell.set(cell.generations.create(cell.address, Shape::absent, size));
-  }
-  return cell.generations.make_dirty(cell.state, cell.record(), size);
-}
-
-void load_value(Cell& cell) {
-  std::string value;
-  const bool found = cell.backing.get(cell.state, cell.address, {}, value);
-  const Shape shape = found ? Shape::value : Shape::absent;
-  fill(cell, cell.generations.create(cell.address, shape, value.size()), shape, value);
+  return cell.record() != nullptr
+             ? cell.generations.make_dirty(cell.state, cell.record(), size)
+             : cell.generations.create_dirty(cell.state, cell.address, Shape::absent, size);
 }
 
 /// Replaces a record of Shape::appended with the whole list.
@@ -67,10 +53,10 @@ void load_list(Cell& cell) {
     unreleased.push_back(link.older);
   }
   std::string list;
-  const GenerationNumber on_disk = cell.backing.get_list(cell.state, cell.address, list);
+  const GenerationNumber on_disk = cell.backing->get_list(cell.state, cell.address, list);
   for (auto piece = unreleased.rbegin(); piece != unreleased.rend(); ++piece) {
     if ((*piece)->generation > on_disk) {
-      join(list, contents(**piece));
+      join(list, contents_of_value(**piece));
     }
   }
   check_size("list", list.size(), kMaxValueBytes);
@@ -85,40 +71,60 @@ void load_list(Cell& cell) {
     return;
   }
   // Even with nothing new, it has to stay in memory until the older appends have been applied.
-  const std::size_t new_bytes = cell.generations.is_dirty(*record) ? contents(*record).size() : 0;
+  const std::size_t new_bytes =
+      cell.generations.is_dirty(*record) ? contents_of_value(*record).size() : 0;
   fill(cell, dirty_record(cell, list.size() + sizeof(Extension)), Shape::extended, list);
   cell.record()->set_trailer(Extension{static_cast<std::uint32_t>(list.size() - new_bytes)});
 }
 
 /// Adds elements after the record's contents, leaving room for a trailer.
 Record* grow_list(Cell& cell, Shape shape, std::string_view elements, std::size_t trailer_bytes) {
-  const std::size_t kept = contents(*cell.record()).size();
+  const std::size_t kept = contents_of_value(*cell.record()).size();
   check_size("list", kept + 1 + elements.size(), kMaxValueBytes);
   Record* const record = dirty_record(cell, kept + 1 + elements.size() + trailer_bytes);
   record->set_shape(shape);
   record->data()[kept] = kListSeparator;
-  elements.copy(record->data() + kept + 1, elements.size());
+  copy_bytes(elements, record->data() + kept + 1);
   cell.set(record);
   return record;
 }
 
 }  // namespace
 
+std::string_view contents_of_value(const Record& record) {
+  std::string_view bytes = record.payload();
+  if (record.shape() == Shape::extended) {
+    bytes.remove_suffix(sizeof(Extension));
+  } else if (record.shape() == Shape::appended) {
+    bytes.remove_suffix(sizeof(Append));
+  }
+  return bytes;
+}
+
+void cache_value(Cell& cell, std::optional<std::string_view> value) {
+  const Shape shape = value ? Shape::value : Shape::absent;
+  fill(cell, cell.generations.create(cell.state, cell.address, shape, value ? value->size() : 0),
+       shape, value.value_or(""));
+}
+
 std::optional<std::string_view> get_value(Cell& cell) {
   if (cell.record() == nullptr) {
     if (cell.segment.resident) {
       return std::nullopt;
     }
-    load_value(cell);
+    std::string value;
+    const bool found = cell.backing->get(cell.state, cell.address, {}, value);
+    cache_value(cell, found ? std::optional<std::string_view>(value) : std::nullopt);
   } else if (cell.record()->shape() == Shape::appended) {
     load_list(cell);
   }
   const Record& record = *cell.record();
-  return record.shape() == Shape::absent ? std::nullopt : std::optional(contents(record));
+  return record.shape() == Shape::absent ? std::nullopt : std::optional(contents_of_value(record));
 }
 
 void put_value(Cell& cell, std::string_view value) {
   const Record* const old = cell.record();
+  cell.count_entries(static_cast<int>(known_absent(cell)));
   bool fresh = cell.segment.resident;
   if (old != nullptr) {
     fresh = cell.generations.is_dirty(*old)
@@ -131,7 +137,7 @@ void put_value(Cell& cell, std::string_view value) {
 
 void append_value(Cell& cell, std::string_view elements) {
   const Record* const old = cell.record();
-  if (old == nullptr ? cell.segment.resident : old->shape() == Shape::absent) {
+  if (known_absent(cell)) {
     put_value(cell, elements);
     return;
   }
@@ -148,7 +154,7 @@ void append_value(Cell& cell, std::string_view elements) {
   } else if (dirty && old->shape() == Shape::value) {
     grow_list(cell, Shape::value, elements, 0);
   } else {
-    const auto size = static_cast<std::uint32_t>(contents(*old).size());
+    const auto size = static_cast<std::uint32_t>(contents_of_value(*old).size());
     const bool has_new = dirty && old->trailer<Extension>().new_from < size;
     const Extension extension = has_new ? old->trailer<Extension>() : Extension{size + 1};
     grow_list(cell, Shape::extended, elements, sizeof extension)->set_trailer(extension);
@@ -157,9 +163,10 @@ void append_value(Cell& cell, std::string_view elements) {
 
 void erase_value(Cell& cell) {
   const Record* const old = cell.record();
-  if (old == nullptr ? cell.segment.resident : old->shape() == Shape::absent) {
+  if (known_absent(cell)) {
     return;
   }
+  cell.count_entries(-1);
   if (old != nullptr && cell.generations.is_dirty(*old) && old->fresh) {
     cell.remove();
     return;
@@ -169,7 +176,7 @@ void erase_value(Cell& cell) {
 }
 
 std::optional<Change> change_of_value(const Record& record) {
-  const std::string_view bytes = contents(record);
+  const std::string_view bytes = contents_of_value(record);
   switch (record.shape()) {
     case Shape::absent:
       return Change{Change::Kind::erase};

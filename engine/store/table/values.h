@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "engine/store/table/cell.h"
-#include "engine/store/table/changes.h"
+#include "formats/change.h"
 
 // Values and lists in the table.
 
@@ -19,6 +19,12 @@ void put_value(Cell& cell, std::string_view value);
 void append_value(Cell& cell, std::string_view elements);
 
 void erase_value(Cell& cell);
+
+/// Remembers what the backing has for a cell without a record.
+void cache_value(Cell& cell, std::optional<std::string_view> value);
+
+/// The bytes of a value or list that the record holds.
+std::string_view contents_of_value(const Record& record);
 
 /// What flushing a written value or list has to do, if anything.
 std::optional<Change> change_of_value(const Record& record);

@@ -127,7 +127,7 @@ class ByteWriter {
   void clear() {
     size_ = 0;
     if (buffer_.size() > kKeptBytes) [[unlikely]] {
-      std::string().swap(buffer_);
+      release();
     }
   }
 
@@ -135,6 +135,7 @@ class ByteWriter {
   static constexpr std::size_t kKeptBytes = std::size_t{4} << 20;
 
   void grow(std::size_t count);
+  void release();
 
   std::string buffer_;
   std::size_t size_ = 0;

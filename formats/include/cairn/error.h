@@ -17,6 +17,8 @@ enum class ErrorKind : std::uint8_t {
   cancelled,     ///< The checkpoint was cancelled, or a newer one completed first.
   timed_out,     ///< A participant did not join the checkpoint in time.
   failed,        ///< The backend could not write to its working directory. Restore it.
+  over_budget,   ///< It needs more memory than it was allowed. Nothing changed.
+
 };
 
 /// The one exception type that Cairn raises. Exceptions of a caller's own codecs and callbacks

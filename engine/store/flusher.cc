@@ -1,28 +1,27 @@
-#include "engine/store/rocksdb/flusher.h"
+#include "engine/store/flusher.h"
 
 #include "engine/support/log.h"
 
 namespace cairn::detail {
 
-void Flusher::flush(std::shared_ptr<const Generation> generation, Timestamp frozen_at) {
-  queue_.post([this, generation = std::move(generation), frozen_at] {
+void Flusher::flush(GenerationNumber generation, std::function<void()> apply) {
+  queue_.post([this, generation, apply = std::move(apply)] {
     try {
       check_healthy();
-      database_.apply(*generation, frozen_at);
+      apply();
     } catch (const std::exception& cause) {
       fail(cause);
       return;
     }
     const std::scoped_lock lock(mutex_);
-    applied_ = generation->number;
+    applied_ = std::max(applied_, generation);
     news_ = true;
     progressed_.notify_all();
   });
 }
 
-GenerationNumber Flusher::take_applied() {
+GenerationNumber Flusher::applied() {
   const std::scoped_lock lock(mutex_);
-  news_ = failure_.has_value();
   return applied_;
 }
 
@@ -34,21 +33,21 @@ void Flusher::wait_for(GenerationNumber generation) {
 void Flusher::check_healthy() {
   const std::scoped_lock lock(mutex_);
   if (failure_) {
+    news_ = true;  // so that every operation asks
     throw Error(failure_->kind(), failure_->what());
   }
 }
 
 void Flusher::fail(const std::exception& cause) {
-  fail_with(
-      {ErrorKind::failed,
-       fmt::format("the backend failed and must be restored from a checkpoint: {}", cause.what())});
+  const auto* error = dynamic_cast<const Error*>(&cause);
+  fail_with(error != nullptr && error->kind() == ErrorKind::failed
+                ? *error
+                : Error(ErrorKind::failed,
+                        fmt::format("the backend failed and must be restored from a checkpoint: {}",
+                                    cause.what())));
 }
 
-void Flusher::abandon() {
-  fail_with({ErrorKind::cancelled, "the backend was disposed of"});
-  database_.interrupt();
-  queue_.stop();
-}
+void Flusher::abandon() { fail_with({ErrorKind::cancelled, "the backend was disposed of"}); }
 
 void Flusher::fail_with(const Error& error) {
   const std::scoped_lock lock(mutex_);

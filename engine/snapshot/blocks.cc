@@ -1,0 +1,129 @@
+#include "engine/snapshot/blocks.h"
+
+#include <algorithm>
+
+#include "engine/snapshot/cursors.h"
+#include "engine/snapshot/sorter.h"
+#include "formats/fail.h"
+
+namespace cairn::detail {
+namespace {
+
+std::pair<std::uint32_t, KeyGroup> place_of(const Block& block) {
+  return {block.state, block.group};
+}
+
+class HeapFilesSource final : public KeyedSource {
+ public:
+  HeapFilesSource(BlockFiles files, GroupPrefix prefix)
+      : files_(std::move(files)), prefix_(prefix) {}
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    std::vector<std::pair<std::size_t, BlockFile::Changes>> states;
+    for (const auto& [name, number] : selection.states) {
+      for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+        if (const std::span<const Block> blocks = (*file)->find(name, group); !blocks.empty()) {
+          states.emplace_back(number, (*file)->read(blocks, prefix_));
+          break;
+        }
+      }
+    }
+    auto entries =
+        make_cursor(false, [states = std::move(states)]() mutable -> std::optional<Entry> {
+          for (; !states.empty(); states.pop_back()) {
+            if (const auto change = states.back().second()) {
+              return Entry{states.back().first, change->key, change->value};
+            }
+          }
+          return std::nullopt;
+        });
+    return sorted_if_wanted(std::move(entries), selection);
+  }
+
+  /// At least half of each file is still in use.
+  std::uint64_t survey(KeyGroupRange groups) override {
+    std::uint64_t bytes = 0;
+    for (const auto& file : files_) {
+      bytes += file->bytes_of(groups);
+    }
+    return bytes;
+  }
+
+ private:
+  const BlockFiles files_;
+  const GroupPrefix prefix_;
+};
+
+}  // namespace
+
+BlockIndex BlockFile::read_index() const {
+  bytes_.check_size();
+  const auto last_bytes = [&](std::uint64_t count) {
+    if (count > bytes_.size) {
+      fail(ErrorKind::damaged, "{} does not end with an index of blocks", bytes_.name());
+    }
+    return bytes_.part(bytes_.size - count, count).read_all();
+  };
+  const std::uint64_t size = ByteReader(last_bytes(kIndexSizeBytes)).read<std::uint32_t>();
+  const std::string bytes = last_bytes(size + kIndexSizeBytes);
+  BlockIndex index = with_context("cannot read " + bytes_.name(), [&] {
+    return parse_block_index(std::string_view(bytes).substr(0, size));
+  });
+  const std::uint64_t end =
+      index.blocks.empty() ? 0 : index.blocks.back().offset + index.blocks.back().size;
+  if (end + bytes.size() != bytes_.size || id_.value_or(index.id) != index.id) {
+    fail(ErrorKind::damaged, "{} is not the file that was written", bytes_.name());
+  }
+  std::ranges::stable_sort(index.blocks, {}, place_of);
+  return index;
+}
+
+const BlockIndex& BlockFile::index() {
+  const std::scoped_lock lock(mutex_);
+  if (!index_) {
+    for (const std::string& state : index_.emplace(read_index()).states) {
+      state_numbers_.emplace(state, &state - index_->states.data());
+    }
+  }
+  return *index_;
+}
+
+std::span<const Block> BlockFile::find(std::string_view state, KeyGroup group) {
+  const std::vector<Block>& blocks = index().blocks;
+  const auto number = state_numbers_.find(state);
+  if (number == state_numbers_.end()) {
+    return {};
+  }
+  return std::ranges::equal_range(blocks, std::pair(number->second, group), {}, place_of);
+}
+
+std::uint64_t BlockFile::bytes_of(KeyGroupRange groups) {
+  std::uint64_t bytes = 0;
+  for (const Block& block : index().blocks) {
+    bytes += groups.contains(block.group) ? block.size : 0;
+  }
+  return bytes;
+}
+
+BlockFile::Changes BlockFile::read(std::span<const Block> blocks, GroupPrefix prefix) {
+  return [file = shared_from_this(), blocks, prefix, bytes = std::make_shared<std::string>(),
+          reader = std::optional<BlockReader>()]() mutable -> std::optional<Change> {
+    while (true) {
+      if (const auto change = reader ? reader->next() : std::nullopt; change || blocks.empty()) {
+        return change;
+      }
+      reader.reset();
+      bytes->resize(blocks.front().size);
+      file->bytes_.read(blocks.front().offset, *bytes);
+      with_context("cannot read " + file->bytes_.name(),
+                   [&] { reader.emplace(blocks.front(), *bytes, prefix); });
+      blocks = blocks.subspan(1);
+    }
+  };
+}
+
+std::shared_ptr<KeyedSource> heap_files_source(BlockFiles files, GroupPrefix prefix) {
+  return std::make_shared<HeapFilesSource>(std::move(files), prefix);
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,149 @@
+// Replays a changelog, one key group at a time and in bounded memory.
+
+#include "engine/snapshot/blocks.h"
+#include "engine/snapshot/cursors.h"
+#include "engine/snapshot/sorter.h"
+#include "engine/support/in_order.h"
+
+namespace cairn::detail {
+namespace {
+
+std::size_t replay_memory_bytes() { return Sorter::kTotalBytes / 2 / worker_count(); }
+
+/// `net` is a kind and its value, as `as_change` reads them.
+void fold(const Change& later, std::string& net) {
+  if (later.kind != Change::Kind::append) {
+    net.assign(1, static_cast<char>(later.kind));
+  } else if (net.front() == static_cast<char>(Change::Kind::erase)) {
+    net.assign(1, static_cast<char>(Change::Kind::put));
+  } else {
+    net += kListSeparator;
+  }
+  net += later.value;
+}
+
+class LogSource final : public KeyedSource {
+ public:
+  LogSource(BlockFiles segments, GroupPrefix prefix)
+      : segments_(std::move(segments)), prefix_(prefix) {}
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    std::unique_ptr<Cursor> changes = sorted_changes(group, selection);
+    std::optional<Entry> first = changes->next();
+    return make_cursor(
+        true,
+        [changes = std::move(changes), ahead = first, key = std::string(),
+         net = std::string()]() mutable -> std::optional<Entry> {
+          if (!ahead) {
+            return std::nullopt;
+          }
+          const std::size_t state = ahead->state;
+          key = ahead->key;
+          net = ahead->value;
+          while ((ahead = changes->next()) && ahead->state == state && ahead->key == key) {
+            fold(as_change(*ahead), net);
+          }
+          return Entry{state, key, net};
+        });
+  }
+
+  /// Most of a log overwrites what the base has, and a low guess is better than a high one.
+  std::uint64_t survey(KeyGroupRange groups) override {
+    std::uint64_t largest = 0;
+    for (const auto& segment : segments_) {
+      largest = std::max(largest, segment->bytes_of(groups));
+    }
+    return largest;
+  }
+
+ private:
+  [[nodiscard]] std::unique_ptr<Cursor> sorted_changes(KeyGroup group,
+                                                       const Selection& selection) const {
+    const auto sorter =
+        std::make_shared<Sorter>(fs::path(), replay_memory_bytes(), Sorter::Repeats::all_in_order);
+    std::string value;
+    for (const auto& segment : segments_) {
+      for (const auto& [name, number] : selection.states) {
+        for (const auto next = segment->read(segment->find(name, group), prefix_);
+             const auto change = next();) {
+          sorter->add(0, {number, change->key,
+                          value.assign(1, static_cast<char>(change->kind)).append(change->value)});
+        }
+      }
+    }
+    sorter->finish();
+    return sorter->read(0);
+  }
+
+  const BlockFiles segments_;
+  const GroupPrefix prefix_;
+};
+
+class ReplayCursor final : public Cursor {
+ public:
+  ReplayCursor(std::unique_ptr<Cursor> base, std::unique_ptr<Cursor> log)
+      : base_(std::move(base)), log_(std::move(log)) {}
+
+  std::optional<Entry> next() override {
+    while (true) {
+      old_ = std::is_lteq(order_) ? base_->next() : old_;
+      logged_ = std::is_gteq(order_) ? log_->next() : logged_;
+      order_ = old_ && logged_
+                   ? std::tie(old_->state, old_->key) <=> std::tie(logged_->state, logged_->key)
+                   : logged_.has_value() <=> old_.has_value();
+      if (!logged_ || std::is_lt(order_)) {
+        return old_;
+      }
+      const Change change = as_change(*logged_);
+      if (change.kind == Change::Kind::append && std::is_eq(order_)) {
+        return Entry{old_->state, old_->key,
+                     list_.assign(old_->value).append(1, kListSeparator).append(change.value)};
+      }
+      if (change.kind != Change::Kind::erase) {
+        return Entry{logged_->state, change.key, change.value};
+      }
+    }
+  }
+
+  [[nodiscard]] bool sorted() const override { return true; }
+
+ private:
+  const std::unique_ptr<Cursor> base_;
+  const std::unique_ptr<Cursor> log_;
+  std::optional<Entry> old_;
+  std::optional<Entry> logged_;
+  std::strong_ordering order_ = std::strong_ordering::equal;  // of the two that were last compared
+  std::string list_;
+};
+
+class ReplaySource final : public SourceWrapper {
+ public:
+  ReplaySource(std::shared_ptr<KeyedSource> base, std::shared_ptr<KeyedSource> log)
+      : SourceWrapper(std::move(base)), log_(std::move(log)) {}
+
+  std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
+    return std::make_unique<ReplayCursor>(
+        sorted_cursor(inner_->read(group, selection), {}, replay_memory_bytes()),
+        log_->read(group, selection));
+  }
+
+  std::uint64_t survey(KeyGroupRange groups) override {
+    return std::max(inner_->survey(groups), log_->survey(groups));
+  }
+
+ private:
+  const std::shared_ptr<KeyedSource> log_;
+};
+
+}  // namespace
+
+std::shared_ptr<KeyedSource> log_source(BlockFiles segments, GroupPrefix prefix) {
+  return std::make_shared<LogSource>(std::move(segments), prefix);
+}
+
+std::shared_ptr<KeyedSource> with_log(std::shared_ptr<KeyedSource> base,
+                                      std::shared_ptr<KeyedSource> log) {
+  return std::make_shared<ReplaySource>(std::move(base), std::move(log));
+}
+
+}  // namespace cairn::detail

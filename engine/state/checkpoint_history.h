@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
+#include "cairn/metrics.h"
+
+namespace cairn::detail {
+
+/// A backend's latest checkpoints, for its metrics. Thread-safe.
+class CheckpointHistory {
+ public:
+  void add_cut(CheckpointId id, std::chrono::nanoseconds pause) {
+    const std::scoped_lock lock(mutex_);
+    latest_.push_back({id, pause});
+    if (latest_.size() > kRemembered) {
+      latest_.pop_front();
+    }
+  }
+
+  void complete(CheckpointId id, std::chrono::nanoseconds duration, std::uint64_t added_bytes) {
+    const std::scoped_lock lock(mutex_);
+    ++completed_;
+    if (const auto cut =
+            std::ranges::find(latest_.rbegin(), latest_.rend(), id, &CheckpointMetrics::id);
+        cut != latest_.rend()) {
+      cut->duration = duration;
+      cut->added_bytes = added_bytes;
+    }
+  }
+
+  void copy_to(BackendMetrics& metrics) {
+    const std::scoped_lock lock(mutex_);
+    metrics.checkpoints.assign(latest_.begin(), latest_.end());
+    metrics.completed_checkpoints = completed_;
+  }
+
+ private:
+  static constexpr std::size_t kRemembered = 64;
+
+  std::mutex mutex_;
+  std::deque<CheckpointMetrics> latest_;
+  std::uint64_t completed_ = 0;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include "engine/state/backend_core.h"
+#include "formats/utf16.h"
+
+namespace cairn {
+namespace {
+
+/// A label's value is UTF-8 with three escapes. Other bytes become `%xx`, and so does `%`.
+std::string label_value(std::string_view name) {
+  std::string value;
+  while (!name.empty()) {
+    const auto first = static_cast<unsigned char>(name.front());
+    const char32_t point = detail::take_code_point(name);
+    if (point == '\\' || point == '"' || point == '\n') {
+      value += {'\\', point == '\n' ? 'n' : static_cast<char>(point)};
+    } else if (point < ' ' || point == '%' || detail::is_surrogate(point)) {
+      value += fmt::format("%{:02x}", first);
+    } else {
+      detail::append_utf8(point, value);
+    }
+  }
+  return value;
+}
+
+double seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
+
+class PrometheusText {
+ public:
+  explicit PrometheusText(std::span<const BackendMetrics> backends) : backends_(backends) {}
+
+  /// One family for the backends, and one for their states.
+  void add_both(std::string_view name, std::string_view help, const auto& value_of) {
+    add_backends("backend_" + std::string(name), help, [&](const BackendMetrics& backend) {
+      return std::optional(std::invoke(value_of, backend));
+    });
+    start("state_" + std::string(name), help);
+    for (const BackendMetrics& backend : backends_) {
+      for (const StateMetrics& state : backend.states) {
+        text += fmt::format("cairn_state_{}{{{},state=\"{}\"}} {}\n", name, labels_of(backend),
+                            label_value(state.name), std::invoke(value_of, state));
+      }
+    }
+  }
+
+  void add_backends(std::string_view name, std::string_view help, const auto& value_of) {
+    start(name, help);
+    for (const BackendMetrics& backend : backends_) {
+      if (const auto value = value_of(backend)) {
+        text += fmt::format("cairn_{}{{{}}} {}\n", name, labels_of(backend), *value);
+      }
+    }
+  }
+
+  void add_checkpoint(std::string_view name, std::string_view help, const auto& value_of) {
+    add_backends("checkpoint_" + std::string(name), help, [&](const BackendMetrics& backend) {
+      const auto latest =
+          std::find_if(backend.checkpoints.rbegin(), backend.checkpoints.rend(),
+                       [](const CheckpointMetrics& each) { return each.duration.has_value(); });
+      return latest != backend.checkpoints.rend() ? std::optional(std::invoke(value_of, *latest))
+                                                  : std::nullopt;
+    });
+  }
+
+  std::string text;
+
+ private:
+  static std::string labels_of(const BackendMetrics& backend) {
+    return fmt::format(R"(operator="{}",subtask="{}")", label_value(backend.name), backend.subtask);
+  }
+
+  void start(std::string_view name, std::string_view help) {
+    text += fmt::format("# HELP cairn_{0} {1}\n# TYPE cairn_{0} {2}\n", name, help,
+                        name.ends_with("_total") ? "counter" : "gauge");
+  }
+
+  const std::span<const BackendMetrics> backends_;
+};
+
+}  // namespace
+
+BackendMetrics RawBackend::metrics() const {
+  BackendMetrics all;
+  all.name = core().name;
+  all.subtask = core().subtask;
+  core().require_open();
+  for (const detail::KeyedStateData& state : core().keyed_states) {
+    const StateMetrics& own =
+        all.states.emplace_back(StateMetrics{core().store->measure(state.id), state.info.name});
+    for (const auto count :
+         {&StoreMetrics::entries, &StoreMetrics::memory_bytes, &StoreMetrics::disk_bytes,
+          &StoreMetrics::hits, &StoreMetrics::misses, &StoreMetrics::stalls}) {
+      all.*count += own.*count;
+    }
+    all.stall_time += own.stall_time;
+  }
+  core().history->copy_to(all);
+  return all;
+}
+
+std::string to_prometheus(std::span<const BackendMetrics> backends) {
+  PrometheusText out(backends);
+  out.add_both("entries", "Values, lists, map entries and timers.", &StoreMetrics::entries);
+  out.add_both("memory_bytes", "Memory in the table.", &StoreMetrics::memory_bytes);
+  out.add_both("disk_bytes", "Size of the working files.", &StoreMetrics::disk_bytes);
+  out.add_both("cache_hits_total", "Reads answered from memory.", &StoreMetrics::hits);
+  out.add_both("cache_misses_total", "Reads that went to RocksDB.", &StoreMetrics::misses);
+  out.add_both("stalls_total", "Writes that waited for memory.", &StoreMetrics::stalls);
+  out.add_both("stall_seconds_total", "Time that writes waited for memory.",
+               [](const StoreMetrics& each) { return seconds(each.stall_time); });
+  out.add_backends("checkpoints_total", "Completed checkpoints.", [](const BackendMetrics& each) {
+    return std::optional(each.completed_checkpoints);
+  });
+  out.add_checkpoint("id", "The latest completed checkpoint.", &CheckpointMetrics::id);
+  out.add_checkpoint("pause_seconds", "Time for which its cut held the backend.",
+                     [](const CheckpointMetrics& each) { return seconds(each.pause); });
+  out.add_checkpoint("duration_seconds", "Time from its cut until it was durable.",
+                     [](const CheckpointMetrics& each) { return seconds(each.duration.value()); });
+  out.add_checkpoint("added_bytes", "Size of the files that it added.",
+                     &CheckpointMetrics::added_bytes);
+  return std::move(out.text);
+}
+
+}  // namespace cairn

@@ -1,0 +1,122 @@
+#include "engine/state/migration.h"
+
+#include "engine/snapshot/sorter.h"
+#include "engine/state/entry_loader.h"
+#include "formats/fail.h"
+#include "formats/json_text.h"
+
+namespace cairn::detail {
+namespace {
+
+/// Turns the stored values of one state into their new form.
+class ValueMigrator {
+ public:
+  ValueMigrator(const StateInfo& stored, const RawDescriptor& descriptor, MigrationPlan plan,
+                Timestamp now)
+      : kind_(stored.kind),
+        had_stamps_(stored.ttl.has_value()),
+        gets_stamps_(descriptor.ttl.has_value()),
+        migration_(plan.migration),
+        element_(measure_of(migration_ != nullptr ? migration_->from : descriptor.value)),
+        now_(now) {}
+
+  /// The result is valid until the next call.
+  std::string_view operator()(std::string_view stored) {
+    out_.clear();
+    if (kind_ == StateKind::list) {
+      for_each_element(stored, had_stamps_, element_, [&](std::string_view element) {
+        out_.write_bytes({&kListSeparator, out_.size() > 0 ? 1U : 0U});
+        add(element);
+      });
+    } else if (kind_ != StateKind::map) {
+      add(stored);
+    } else if (stored.starts_with(kNotNull)) {
+      out_.write(kNotNull);
+      add(stored.substr(1));
+    } else {
+      return stored;
+    }
+    check_size("value", out_.size(), kMaxValueBytes);
+    return out_.view();
+  }
+
+ private:
+  void add(std::string_view stamped) {
+    ByteReader in(stamped);
+    const Timestamp stamp = had_stamps_ ? in.read<Timestamp>() : now_;
+    if (gets_stamps_) {
+      out_.write(stamp);
+    }
+    migration_ != nullptr ? migration_->convert(in.rest(), out_) : out_.write_bytes(in.rest());
+  }
+
+  const StateKind kind_;
+  const bool had_stamps_;
+  const bool gets_stamps_;
+  const RawMigration* const migration_;
+  const Measure element_;
+  const Timestamp now_;
+  ByteWriter out_;
+};
+
+}  // namespace
+
+std::optional<MigrationPlan> plan_migration(const StateInfo& stored, const StateInfo& requested,
+                                            const RawDescriptor& descriptor) {
+  StateInfo earlier = requested;
+  earlier.ttl = stored.ttl;
+  if (can_open_as(stored, earlier)) {
+    return MigrationPlan{};
+  }
+  for (const RawMigration& migration : descriptor.migrations) {
+    earlier.value_type = migration.from.type;
+    if (can_open_as(stored, earlier)) {
+      return MigrationPlan{&migration};
+    }
+  }
+  return std::nullopt;
+}
+
+void migrate(BackendCore& core, KeyedStateData& state, const RawDescriptor& descriptor,
+             MigrationPlan plan) {
+  // A compaction would take the old values for stamped ones, also where a snapshot still reads
+  // them.
+  if (descriptor.ttl && core.live_snapshots.use_count() > 1) {
+    fail(ErrorKind::misuse,
+         "cannot migrate state {} while a snapshot of the backend is open; open the state first",
+         quote(state.info.name));
+  }
+  const EntryLoader loader(core, state.id, state.info, measure_of(descriptor.name_space));
+  ValueMigrator migrator(state.info, descriptor, plan, core.clock->now());
+  const auto converted = std::make_shared<Sorter>(core.work_dir, Sorter::kTotalBytes / 4);
+  for_each_entry(
+      *core.store->cut_view().get(), state.info, core.key_groups,
+      [&](const Entry& entry) { converted->add(0, {0, entry.key, migrator(entry.value)}); });
+  converted->finish();
+  rewrite_or_close(core, state, [&] {
+    for (const auto entries = converted->read(0); const auto entry = entries->next();) {
+      loader.set(entry->key, entry->value);
+    }
+  });
+}
+
+void migrate(UnkeyedState& state, const RawDescriptor& descriptor, MigrationPlan plan) {
+  const RawMigration& migration = *plan.migration;
+  state.convert([&](std::string_view element, ByteWriter& out) {
+    if (descriptor.kind != StateKind::broadcast) {
+      migration.convert(element, out);
+      return;
+    }
+    const Measure key = measure_of(descriptor.map_key);
+    const Measure value = measure_of(migration.from);
+    ByteReader in(element);
+    std::size_t left = in.read_count();
+    for (out.write_count(left); left > 0; --left) {
+      out.write_bytes(in.read_bytes(key(in.rest())));
+      migration.convert(in.read_bytes(value(in.rest())), out);
+    }
+    in.expect_end();
+  });
+}
+
+}  // namespace cairn::detail

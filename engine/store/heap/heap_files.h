@@ -1,0 +1,44 @@
+#pragma once
+
+#include <mutex>
+
+#include "engine/store/local_files.h"
+#include "engine/store/record_file.h"
+#include "engine/store/table/table_snapshot.h"
+
+namespace cairn::detail {
+
+/// The heap store's incremental captures. Each writes one file, with the states and key groups that
+/// have changed since the one before, and keeps the older files that have the others.
+class HeapFiles {
+ public:
+  explicit HeapFiles(std::shared_ptr<ScratchDirectory> scratch) : scratch_(std::move(scratch)) {}
+
+  /// For one thread, with snapshots in the order in which they were taken.
+  std::shared_ptr<LocalFiles> capture(const TableSnapshot& snapshot, const RecordShapes& shapes,
+                                      const CancelCheck& check_cancelled);
+
+  /// Its size in the latest capture. Thread-safe.
+  [[nodiscard]] std::uint64_t bytes_of(StateId state) const;
+
+  using Files = std::vector<std::shared_ptr<const RecordFile>>;
+
+ private:
+  /// Where a state and group is in the latest capture.
+  struct Home {
+    const RecordFile* file = nullptr;
+    std::uint64_t bytes = 0;
+  };
+
+  [[nodiscard]] Files files_worth_keeping(const TableSnapshot& snapshot) const;
+
+  const std::shared_ptr<ScratchDirectory> scratch_;
+  GenerationNumber captured_ = 0;
+  Files files_;              // oldest first
+  std::vector<Home> homes_;  // as the snapshot's segments
+
+  mutable std::mutex mutex_;
+  std::vector<std::uint64_t> state_bytes_;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "cairn/clock.h"
+#include "engine/store/table/table.h"
+#include "engine/support/task_queue.h"
+#include "formats/expiry.h"
+
+namespace cairn::detail {
+
+/// Removes expired entries from a table that has no backing, on its own thread and a few thousand
+/// at a time, so that the table's user never waits for long.
+class Sweeper {
+ public:
+  /// Runs a step while the table's user is kept out. False if that cannot be done just now.
+  using Borrow = std::function<bool(const std::function<void()>& step)>;
+
+  Sweeper(Table& table, std::shared_ptr<const Clock> clock, Borrow borrow);
+
+  void watch(StateId state, const Expiry& expiry, std::chrono::milliseconds delay);
+
+ private:
+  struct MapLeft {
+    std::uint32_t hash = 0;
+    std::string address;
+    std::string from = {};
+  };
+
+  /// A round over one state.
+  struct Watched {
+    Expiry expiry;
+    std::int64_t period_ms = 0;
+    Timestamp next_round = std::numeric_limits<Timestamp>::min();
+    KeyGroupRange groups_left = {};
+    std::size_t shard = 0;
+    std::vector<MapLeft> maps_left = {};
+  };
+
+  void poll();
+  void step(StateId state, Watched& watched, Timestamp limit);
+  void sweep_shard(StateId state, Watched& watched, Timestamp limit);
+  void sweep_map(StateId state, Watched& watched, Timestamp limit);
+
+  Table& table_;
+  const std::shared_ptr<const Clock> clock_;
+  const Borrow borrow_;
+
+  // The sweeper's thread only.
+  std::map<StateId, Watched> watched_;
+  std::size_t looked_at_ = 0;  // in this step
+  std::string rest_;
+
+  TaskQueue queue_{"cairn-ttl"};
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <rocksdb/sst_partitioner.h>
+
+#include "formats/entry_layout.h"
+
+namespace cairn::detail {
+
+/// Divides a backend's key groups into a few stripes, at whose borders files end. A rescale can
+/// then hand most files to one new subtask as they are.
+class Stripes {
+ public:
+  static constexpr std::uint32_t kCount = 16;
+
+  Stripes(KeyGroupRange groups, std::uint32_t max_parallelism)
+      : groups_(groups), prefix_(max_parallelism) {}
+
+  [[nodiscard]] KeyGroupRange groups() const { return groups_; }
+  [[nodiscard]] GroupPrefix prefix() const { return prefix_; }
+
+  /// The keys of its groups are those from the first up to but not including the second.
+  [[nodiscard]] std::string first_key() const { return prefix_.of(groups_.first); }
+  [[nodiscard]] std::string end_key() const { return prefix_.of(groups_.end); }
+
+  /// Some of `parts` equal parts of the groups, where that divides kCount. It may be empty.
+  [[nodiscard]] KeyGroupRange part(std::uint32_t index, std::uint32_t parts) const;
+
+  /// Whether a file of this size should end between two keys. It always does at the ends of the
+  /// groups, but between stripes only if that leaves no tiny file.
+  [[nodiscard]] bool ends_file(std::string_view key, std::string_view next_key,
+                               std::uint64_t file_bytes) const;
+
+  /// Applies `ends_file` in compactions.
+  [[nodiscard]] std::shared_ptr<rocksdb::SstPartitionerFactory> partitioner() const;
+
+ private:
+  KeyGroupRange groups_;
+  GroupPrefix prefix_;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,26 @@
+#include "engine/store/table/table_snapshot.h"
+
+#include "engine/store/table/page_directory.h"
+
+namespace cairn::detail {
+
+std::vector<const Record*> TableSnapshot::records(StateId state, KeyGroup group) const {
+  std::vector<const Record*> found;
+  const auto add = [&](RecordIndex::Slot slot) {
+    if (const PageDirectory* directory = PageDirectory::of(slot.record())) {
+      for (const auto& [lower, node] : directory->nodes) {
+        found.push_back(node.page);
+      }
+    } else if (!slot.empty() && slot.record()->shape() != Shape::absent) {
+      found.push_back(slot.record());
+    }
+  };
+  if (const auto& shards = part(state, group).shards) {
+    for (const RecordIndex::Shard& shard : *shards) {
+      for_each_prefetched(shard.all(), &RecordIndex::Slot::record, add);
+    }
+  }
+  return found;
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,217 @@
+#include "engine/store/table_store.h"
+
+#include "engine/store/table/paged_map.h"
+
+namespace cairn::detail {
+namespace {
+
+/// How many left-over records one operation frees.
+constexpr std::size_t kRecordsPerOperation = 256;
+
+}  // namespace
+
+TableStore::TableStore(const StoreConfig& config, std::shared_ptr<ScratchDirectory> scratch,
+                       Backing* backing, BudgetShare::Shed shed)
+    : clock_(config.options.clock),
+      scratch_(std::move(scratch)),
+      guarded_(std::make_shared<GuardedTable>(config, backing, std::move(shed))),
+      shapes_(std::make_shared<std::vector<RecordShape>>()),
+      key_type_(config.key_type),
+      changelog_options_(config.options.changelog) {
+  for (const StateInfo& state : config.states) {
+    add_table_state(state, /*empty=*/backing == nullptr);
+  }
+}
+
+void TableStore::stop(const std::function<void()>& interrupt) {
+  flusher_.abandon();
+  interrupt();
+  if (changelog_ != nullptr) {
+    changelog_->queue().abandon();
+    changelog_->queue().finish();
+  }
+  flusher_.finish();
+}
+
+void TableStore::close() {
+  if (changelog_ != nullptr) {
+    changelog_->queue().finish();
+  }
+  flusher_.finish();
+  flusher_.check_healthy();
+}
+
+void TableStore::add_state(const StateInfo& state) {
+  const Gate::Pass pass(gate_);
+  add_stored_state(state);
+  add_table_state(state, /*empty=*/true);
+}
+
+void TableStore::add_table_state(const StateInfo& state, bool empty) {
+  auto shapes = std::make_shared<std::vector<RecordShape>>(*shapes_);
+  shapes->emplace_back(key_type_, state);
+  shapes_ = std::move(shapes);
+  table_.add_state(empty);
+  counted_.emplace_back();
+}
+
+void TableStore::start() {
+  if (changelog_options_) {
+    const Gate::Pass pass(gate_);
+    flush();
+    changelog_ = std::make_unique<Changelog>(*changelog_options_, scratch_, news_);
+    changelog_->add_base(capture_files(), counted_.size(), Changelog::Occasion::other,
+                         clock_->now());
+  }
+}
+
+void TableStore::expect(StateId state, KeyGroup group, std::uint32_t hash) {
+  const Gate::Pass pass(gate_);
+  table_.prefetch_slot(state, group, hash);
+}
+
+void TableStore::prefetch(StateId state, std::span<Address> addresses) {
+  const Gate::Pass pass(gate_);
+  for (const Address& address : addresses) {
+    table_.prefetch_slot(state, address.group, address.hash);
+  }
+  for (const Address& address : addresses) {
+    table_.prefetch_record(state, address.group, address.hash);
+  }
+}
+
+inline Cell TableStore::cell_to_read(StateId state, const Address& address) {
+  ++counted_[state].hits;
+  writes_.before_read(state, address);
+  return table_.cell_to_read(state, address);
+}
+
+/// Once the gate is left, another thread may free the record that a result points into.
+inline std::optional<std::string_view> TableStore::keep(std::optional<std::string_view> found) {
+  if (!found) {
+    return std::nullopt;
+  }
+  result_.clear();
+  result_.write_bytes(*found);
+  return result_.view();
+}
+
+std::optional<std::string_view> TableStore::get(StateId state, const Address& address) {
+  return operate(Access::read, state, [&] {
+    Cell cell = cell_to_read(state, address);
+    return keep(get_value(cell));
+  });
+}
+
+void TableStore::put(StateId state, const Address& address, std::string_view value) {
+  operate(Access::write, state,
+          [&] { writes_.write({Write::Kind::put, state, address, {}, value}); });
+}
+
+void TableStore::append(StateId state, const Address& address, std::string_view elements) {
+  operate(Access::write, state,
+          [&] { writes_.write({Write::Kind::append, state, address, {}, elements}); });
+}
+
+void TableStore::erase(StateId state, const Address& address) {
+  operate(Access::erase, state, [&] { writes_.write({Write::Kind::erase, state, address}); });
+}
+
+std::optional<std::string_view> TableStore::get_entry(StateId state, const Address& address,
+                                                      std::string_view key) {
+  return operate(Access::read, state, [&] {
+    Cell cell = cell_to_read(state, address);
+    std::string buffer;
+    return keep(PagedMap(cell).get(key, buffer));
+  });
+}
+
+void TableStore::set_entry(StateId state, const Address& address, std::string_view key,
+                           std::optional<std::string_view> value) {
+  operate(value ? Access::write : Access::erase, state, [&] {
+    writes_.write({value ? Write::Kind::put_entry : Write::Kind::erase_entry, state, address, key,
+                   value.value_or("")});
+  });
+}
+
+void TableStore::scan(StateId state, const Address& address, std::string_view from,
+                      EntryBatch& batch) {
+  operate(Access::read, state, [&] {
+    Cell cell = cell_to_read(state, address);
+    PagedMap(cell).scan(from, batch);
+  });
+}
+
+FutureFiles TableStore::cut_files() {
+  const Gate::Pass pass(gate_);
+  flusher_.check_healthy();
+  flush(Changelog::Occasion::checkpoint);
+  return changelog_ != nullptr ? changelog_->cut() : capture_files();
+}
+
+FutureView TableStore::cut_view() {
+  const Gate::Pass pass(gate_);
+  flusher_.check_healthy();
+  flush();
+  return capture_view();
+}
+
+StoreMetrics TableStore::measure(StateId state) {
+  return operate(Access::read, state, [&] {
+    writes_.apply_all();
+    const Generations::StateCounts& counts = generations().counts_of(state);
+    StoreMetrics metrics = counted_[state];
+    metrics.entries = static_cast<std::uint64_t>(std::max<std::int64_t>(counts.entries, 0));
+    metrics.memory_bytes = counts.bytes;
+    measure_stored(state, metrics);
+    return metrics;
+  });
+}
+
+GenerationNumber TableStore::flush(Changelog::Occasion occasion) {
+  writes_.apply_all();
+  const Timestamp now = clock_->now();
+  const std::shared_ptr<const Generation> generation = table_.freeze();
+  Changelog* const changelog = changelog_.get();
+  if (changelog != nullptr) {
+    changelog->log(generation, shapes_);
+  }
+  flusher_.flush(generation->number, [this, generation, now, changelog] {
+    // The log comes first, so that a checkpoint does not share the processor with this.
+    if (changelog != nullptr) {
+      changelog->queue().wait_for(generation->number);
+      changelog->queue().check_healthy();
+    }
+    apply(*generation, now);
+  });
+  if (changelog != nullptr && changelog->wants_base(occasion, now)) {
+    changelog->add_base(capture_files(), counted_.size(), occasion, now);
+  }
+  return generation->number;
+}
+
+void TableStore::release_applied(std::size_t most_records) {
+  table_.release_through(flusher_.applied());
+  if (table_.collect(most_records)) {
+    news_ = true;
+  }
+  share_.claim(generations().used_bytes());
+}
+
+void TableStore::stall_for(GenerationNumber generation, StateId state) {
+  const auto start = std::chrono::steady_clock::now();
+  flusher_.wait_for(generation);
+  ++counted_[state].stalls;
+  counted_[state].stall_time += std::chrono::steady_clock::now() - start;
+  release_applied();
+  flusher_.check_healthy();
+}
+
+void TableStore::keep_house(Access access, StateId state) {
+  news_ = false;
+  flusher_.check_healthy();
+  release_applied(kRecordsPerOperation);
+  make_room(access, state);
+}
+
+}  // namespace cairn::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+#include "engine/store/budget.h"
+#include "engine/store/changelog/changelog.h"
+#include "engine/store/store.h"
+#include "engine/store/store_config.h"
+#include "engine/store/table/deferred_writes.h"
+
+namespace cairn::detail {
+
+/// A table with what guards it and accounts for it. Snapshots keep it alive after its store.
+struct GuardedTable {
+  GuardedTable(const StoreConfig& config, Backing* backing, BudgetShare::Shed shed)
+      : table(config.key_groups, backing),
+        share(config.options.memory.data(), gate, std::move(shed)) {}
+
+  Gate gate;
+  std::atomic<bool> news = false;  ///< The next operation has housekeeping to do.
+  Table table;                     ///< Guarded by the gate, as is the share.
+  BudgetShare share;
+};
+
+/// What the RocksDB store and the heap store have in common: the operations, which are the table's,
+/// the queue for its frozen generations, and the changelog if there is one.
+///
+/// A derived class calls `stop` first thing in its destructor, since the queues run its code.
+class TableStore : public Store {
+ public:
+  void add_state(const StateInfo& state) final;
+  void start() final;
+
+  void expect(StateId state, KeyGroup group, std::uint32_t hash) final;
+  void prefetch(StateId state, std::span<Address> addresses) override;
+  std::optional<std::string_view> get(StateId state, const Address& address) final;
+  void put(StateId state, const Address& address, std::string_view value) final;
+  void append(StateId state, const Address& address, std::string_view elements) final;
+  void erase(StateId state, const Address& address) final;
+  std::optional<std::string_view> get_entry(StateId state, const Address& address,
+                                            std::string_view key) final;
+  void set_entry(StateId state, const Address& address, std::string_view key,
+                 std::optional<std::string_view> value) final;
+  void scan(StateId state, const Address& address, std::string_view from, EntryBatch& batch) final;
+
+  FutureFiles cut_files() final;
+  FutureView cut_view() final;
+  StoreMetrics measure(StateId state) final;
+  void close() override;
+
+ protected:
+  enum class Access : std::uint8_t { read, erase, write };
+
+  /// It has the states of `config`. `shed` is empty for a table that cannot give memory up.
+  TableStore(const StoreConfig& config, std::shared_ptr<ScratchDirectory> scratch, Backing* backing,
+             BudgetShare::Shed shed);
+
+  /// Cancels what is queued, and ends the threads once `interrupt` has been called.
+  void stop(const std::function<void()>& interrupt);
+
+  // These are called with the gate held.
+
+  virtual void add_stored_state(const StateInfo& /*state*/) {}
+
+  /// Called before an operation, when the table has outgrown its claim on the budget or has news.
+  virtual void make_room(Access access, StateId state) = 0;
+
+  /// Both capture the generation that has just been frozen.
+  virtual FutureFiles capture_files() = 0;
+  virtual FutureView capture_view() = 0;
+
+  /// Adds what the table cannot know.
+  virtual void measure_stored(StateId state, StoreMetrics& metrics) = 0;
+
+  /// Called on the flusher's thread, with a generation that was frozen at `time`.
+  virtual void apply(const Generation& /*generation*/, Timestamp /*time*/) {}
+
+  // And so must these be.
+
+  /// Freezes the current generation and queues it.
+  GenerationNumber flush(Changelog::Occasion occasion = Changelog::Occasion::other);
+
+  /// Releases what has been applied, frees up to so many records, and renews the claim.
+  void release_applied(std::size_t most_records = std::numeric_limits<std::size_t>::max());
+
+  /// Waits for a generation, on behalf of an operation on `state`.
+  void stall_for(GenerationNumber generation, StateId state);
+
+  /// Runs a change to the table. One that runs out of memory may be half done, and fails the store.
+  template <typename Operation>
+  auto operate(Access access, StateId state, const Operation& operation) -> decltype(operation()) {
+    const Gate::Pass pass(gate_);
+    try {
+      // Room is made before an operation, so that nothing moves during one.
+      if (generations().used_bytes() > share_.claimed_bytes() ||
+          news_.load(std::memory_order_relaxed)) [[unlikely]] {
+        keep_house(access, state);
+      }
+      return operation();
+    } catch (const std::bad_alloc& cause) {
+      flusher_.fail(cause);
+      throw;
+    }
+  }
+
+  [[nodiscard]] const Generations& generations() const { return table_.generations(); }
+
+  const std::shared_ptr<const Clock> clock_;
+  const std::shared_ptr<ScratchDirectory> scratch_;
+  const std::shared_ptr<GuardedTable> guarded_;
+  Gate& gate_ = guarded_->gate;
+  std::atomic<bool>& news_ = guarded_->news;
+  Table& table_ = guarded_->table;
+  BudgetShare& share_ = guarded_->share;
+  DeferredWrites writes_{table_};
+  RecordShapes shapes_;
+  Flusher flusher_{"cairn-flush", news_};
+
+ private:
+  void add_table_state(const StateInfo& state, bool empty);
+  void keep_house(Access access, StateId state);
+  Cell cell_to_read(StateId state, const Address& address);
+  std::optional<std::string_view> keep(std::optional<std::string_view> found);
+
+  const Type key_type_;
+  const std::optional<ChangelogOptions> changelog_options_;
+  std::unique_ptr<Changelog> changelog_;
+  std::vector<StoreMetrics> counted_;  // by state: its reads as hits, and its stalls
+  ByteWriter result_;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace cairn::detail {
+
+/// What happened to one stored key.
+struct Change {
+  /// The numbers are stored and never reused.
+  enum class Kind : std::uint8_t { put = 1, append = 2, erase = 3 };
+
+  Kind kind = Kind::put;
+  std::string_view key = {};
+  std::string_view value = {};
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,131 @@
+#include "tests/support/rig.h"
+
+namespace cairn::test {
+namespace {
+
+TEST_CASE("heap snapshots are read by other threads while the writer goes on", "[heap][threads]") {
+  const Rig rig({"heap", MemoryBudget::kDefaultBytes, BackendKind::heap});
+  BackendOptions options = rig.options();
+  options.max_parallelism = 1;  // so that the index has to split
+  Counts counts(options);
+  auto map = counts.backend.state(MapDescriptor<int, std::int64_t>{"map"});
+  constexpr std::size_t kRounds = 4;
+  std::array<std::map<std::int64_t, int>, kRounds> found;  // how many values of each round
+  {
+    std::vector<std::jthread> readers;
+    for (std::size_t round = 0; round < kRounds; ++round) {
+      const int keys = 7000 * static_cast<int>(round + 1);
+      counts.fill(keys, static_cast<std::int64_t>(round));
+      counts.backend.set_current_key("map");
+      for (int key = 0; key < keys / 10; ++key) {
+        map.put(key, static_cast<std::int64_t>(round) * 1'000'003);
+      }
+      readers.emplace_back([&own = found.at(round), snapshot = counts.backend.snapshot()] {
+        for (const auto entries = snapshot.read("op", 0); const auto entry = entries->next();) {
+          ++own[decode<std::int64_t>(entry->value.substr(entry->value.size() - 8)) / 1'000'003];
+        }
+      });
+    }
+    map.clear();
+  }
+  for (std::size_t round = 0; round < kRounds; ++round) {
+    CHECK(found.at(round) == std::map<std::int64_t, int>{{round, 7700 * (round + 1)}});
+  }
+}
+
+TEST_CASE("releasing a heap snapshot gives its memory back, in any order", "[heap][threads]") {
+  const Rig rig({"heap", MemoryBudget::kDefaultBytes, BackendKind::heap});
+  Counts counts(rig.options());
+  const auto memory = [&] { return counts.backend.metrics().memory_bytes; };
+  counts.fill(20'000);
+  const std::uint64_t alone = memory();
+  std::array<std::optional<Snapshot>, 2> snapshots;
+  for (std::optional<Snapshot>& snapshot : snapshots) {
+    snapshot = counts.backend.snapshot();
+    counts.fill(20'000, 1 + (&snapshot - snapshots.data()));
+  }
+  CHECK(memory() > alone * 5 / 2);
+
+  const std::size_t first = GENERATE(0U, 1U);
+  snapshots.at(first).reset();
+  CHECK(eventually([&] { return memory() < alone * 21 / 10; }));
+  CHECK(restored_counts(*snapshots.at(1 - first)).at("key-5") == 5 + (first == 0 ? 1'000'003 : 0));
+  snapshots = {};
+  CHECK(eventually([&] { return memory() == alone; }));
+}
+
+TEST_CASE("a heap checkpoint shares the key groups that have not changed", "[heap][threads]") {
+  Rig rig({"heap", MemoryBudget::kDefaultBytes, BackendKind::heap});
+  Counts counts(rig.options());
+  counts.fill(20'000);
+  const std::uint64_t full_bytes = rig.checkpoint(counts.backend).info().added_bytes;
+  std::uint64_t added_bytes = 0;
+  for (int round = 0; round < 60; ++round) {
+    counts.put(fmt::format("key-{}", round), -1);
+    counts.state.clear();
+    added_bytes += rig.checkpoint(counts.backend).info().added_bytes;
+  }
+  CHECK(added_bytes < full_bytes * 2);
+  const Snapshot last = rig.checkpoints.latest().value();
+  CHECK(last.info().bytes < full_bytes * 2);
+  CHECK(needed_files(rig.dir / "checkpoints").size() <= 33);
+  CHECK((restored_counts(last) == counts.all()));
+}
+
+TEST_CASE("a heap checkpoint has each namespace once in a key group", "[heap]") {
+  Rig rig({"heap", MemoryBudget::kDefaultBytes, BackendKind::heap});
+  StringBackend backend = rig.open();
+  auto state = backend.state<std::string>(ValueDescriptor<bool>{"state"});
+  for (int key = 0; key < 10'000; ++key) {
+    backend.set_current_key(std::to_string(key));
+    state.set_namespace(std::string(1000, static_cast<char>('a' + (key % 2))));
+    state.put(true);
+  }
+  const Snapshot checkpoint = rig.checkpoint(backend);
+  CHECK(checkpoint.info().bytes < (10'000 * 20) + (128 * 2 * 1050));
+  CHECK((rows_of(checkpoint) == rows_of(backend.snapshot())));
+}
+
+TEST_CASE("passing the budget on the heap is an error that loses nothing", "[heap][threads]") {
+  Rig rig({"heap of 1 MiB", 1 << 20, BackendKind::heap});
+  Counts counts(rig.options());
+  CHECK_FAILS(over_budget, "budget of 1024 KiB is used up", counts.fill(100'000));
+  CHECK_FAILS(over_budget, "RocksDB", counts.put("one more", 1));
+  const Counts::Map kept = counts.all();
+  CHECK(kept.size() > 8000);
+  CHECK(kept.size() == counts.backend.metrics().entries);
+  CHECK((restored_counts(rig.checkpoint(counts.backend)) == kept));
+
+  counts.backend.for_each_key(counts.state,
+                              [&](const std::string& /*key*/) { counts.state.clear(); });
+  counts.fill(5000);
+  CHECK(counts.all().size() == 5000);
+}
+
+TEST_CASE("the heap sweeps out what has expired, though nothing touches it",
+          "[heap][ttl][threads]") {
+  const Rig rig({"heap", MemoryBudget::kDefaultBytes, BackendKind::heap});
+  StringBackend backend = rig.open();
+  auto value = backend.state(ValueDescriptor<int>{"value", Ttl{1h}});
+  auto list = backend.state(ListDescriptor<int>{"list", Ttl{1h}});
+  auto map = backend.state(MapDescriptor<int, int>{"map", Ttl{1h}});
+  for (int i = 0; i < 10'000; ++i) {
+    backend.set_current_key(std::to_string(i));
+    value.put(i);
+    list.add(i);
+    backend.set_current_key(std::to_string(i % 2 == 0 ? i : 1));
+    map.put(i, i);
+  }
+  const Snapshot before = backend.snapshot();
+  rig.clock->advance(1h);
+  list.add(7);
+  map.put(7, 7);
+  rig.clock->advance(30min);
+  CHECK(eventually([&] { return backend.metrics().entries == 2; }));
+  CHECK(list.get() == std::vector{7});
+  CHECK(map.get(7) == 7);
+  CHECK(rows_of(before).size() == 30'000);
+}
+
+}  // namespace
+}  // namespace cairn::test

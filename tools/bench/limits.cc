@@ -1,0 +1,167 @@
+// How cost grows with the state, and where it might jump.
+
+#include <fmt/core.h>
+
+#include "harness.h"
+
+namespace cairn::bench {
+namespace {
+
+struct Counters {
+  explicit Counters(const BackendOptions& options) : backend(options) {}
+
+  void fill(std::int64_t keys) {
+    for (std::int64_t key = 0; key < keys; ++key) {
+      backend.set_current_key(key);
+      state.put(key);
+    }
+  }
+
+  void count(std::int64_t steps, std::int64_t keys) {
+    for (; steps > 0; --steps) {
+      backend.set_current_key(random.below(keys));
+      state.put(state.get().value_or(0) + 1);
+    }
+  }
+
+  Backend<std::int64_t> backend;
+  ValueState<std::int64_t> state = backend.state(ValueDescriptor<std::int64_t>{"count"});
+  Random random{10};
+};
+
+void measure_counters(Run& run, const std::string& name, const BackendOptions& options,
+                      std::int64_t keys) {
+  Counters counters(options);
+  run.rate(name + "-load", keys, [&] { counters.fill(keys); });
+  run.rate(name + "-update", run.scaled(500'000),
+           [&] { counters.count(run.scaled(500'000), keys); });
+  run.report_memory(name);
+}
+
+void measure_huge_map(Run& run) {
+  const std::int64_t entries = run.scaled(10'000'000);
+  Backend<std::int64_t> backend(run.options());
+  auto map = backend.state(MapDescriptor<std::int64_t, std::int64_t>{"map"});
+  backend.set_current_key(1);
+  Random random(11);
+  run.rate("huge-map-put", entries, [&] {
+    for (std::int64_t i = 0; i < entries; ++i) {
+      map.put(i * 7'368'787 % entries, i);  // a prime, so each comes once, all over the map
+    }
+  });
+  run.rate("huge-map-get", entries / 20, [&] {
+    for (std::int64_t i = 0; i < entries / 20; ++i) {
+      run.note(map.get(random.below(entries)).value());
+    }
+  });
+  run.rate("huge-map-iterate", entries, [&] {
+    for (const std::int64_t value : map.values()) {
+      run.note(value);
+    }
+  });
+  run.rate("huge-map-clear", entries, [&] { map.clear(); });
+  run.report_memory("huge-map");
+}
+
+void measure_hot_key(Run& run) {
+  constexpr int kCheckpoints = 50;
+  const std::int64_t per_checkpoint = run.scaled(100'000);
+  Checkpoints checkpoints(run.directory / "checkpoints");
+  Counters counters(run.options());
+  auto list = counters.backend.state(ListDescriptor<std::int64_t>{"list"});
+  run.rate("hot-key-append", kCheckpoints * per_checkpoint, [&] {
+    for (int i = 0; i < kCheckpoints; ++i) {
+      for (std::int64_t step = 0; step < per_checkpoint; ++step) {
+        counters.count(1, 1);
+        list.add(step);
+      }
+      start_checkpoint(checkpoints, counters.backend).wait();
+    }
+  });
+  run.report_memory("hot-key");
+}
+
+/// Read-change-write steps, which write each key four times.
+void measure_strings(Run& run, const std::string& name, std::int64_t keys, std::size_t key_bytes,
+                     std::size_t value_bytes) {
+  Backend<std::string> backend(run.options());
+  auto state = backend.state(ValueDescriptor<Bytes>{"value"});
+  Random random(12);
+  Bytes fresh(value_bytes);
+  std::ranges::generate(fresh, [&] { return static_cast<std::byte>(random.next()); });
+  run.rate(name + "-update", 4 * keys, [&] {
+    for (std::int64_t step = 0; step < 4 * keys; ++step) {
+      backend.set_current_key(fmt::format("{:/>{}}", random.below(keys), key_bytes));
+      Bytes value = state.get().value_or(fresh);
+      value[0] = ~value[0];
+      state.put(value);
+    }
+  });
+  run.report_memory(name);
+}
+
+}  // namespace
+
+void run_delta(Run& run) {
+  constexpr std::size_t kCheckpoints = 21;
+  const std::int64_t keys = run.scaled(10'000'000);
+  Checkpoints checkpoints(run.directory / "checkpoints");
+  Counters counters(run.options());
+  counters.fill(keys);
+  start_checkpoint(checkpoints, counters.backend).wait();
+  for (std::size_t i = 0; i < kCheckpoints; ++i) {
+    counters.count(1000, keys);
+    start_checkpoint(checkpoints, counters.backend).wait();
+  }
+  std::vector<CheckpointMetrics> taken = counters.backend.metrics().checkpoints;
+  taken.erase(taken.begin());
+  const auto median = [&](const auto& time_of) {
+    std::ranges::sort(taken, {}, time_of);
+    return std::chrono::duration<double, std::milli>(time_of(taken[kCheckpoints / 2])).count();
+  };
+  run.report("checkpoint-1000",
+             median([](const CheckpointMetrics& each) { return *each.duration; }), "ms");
+  run.report("checkpoint-1000-pause",
+             median([](const CheckpointMetrics& each) { return each.pause; }), "ms");
+}
+
+void run_scale(Run& run) {
+  for (const std::int64_t millions : {1, 10, 100}) {
+    measure_counters(run, fmt::format("scale-{}m", millions), run.options(),
+                     run.scaled(millions * 1'000'000));
+  }
+}
+
+void run_latency(Run& run) {
+  const std::int64_t keys = run.scaled(1'000'000);
+  Checkpoints checkpoints(run.directory / "checkpoints");
+  Counters counters(run.options());
+  counters.fill(keys);
+  std::vector<float> times;
+  for (int i = 0; i < 3; ++i) {
+    counters.count(keys, keys);
+    const Pending<Snapshot> pending = start_checkpoint(checkpoints, counters.backend);
+    // The steps after it count too, since they free what it had held.
+    for (std::int64_t after = 0; after < keys / 10; after += pending.done() ? 1 : 0) {
+      times.push_back(static_cast<float>(milliseconds_of([&] { counters.count(1, keys); })));
+    }
+  }
+  std::ranges::sort(times);
+  run.report("during-checkpoint-p50", times[times.size() / 2], "ms");
+  run.report("during-checkpoint-p99.9", times[times.size() / 1000 * 999], "ms");
+  run.report("during-checkpoint-max", times.back(), "ms");
+}
+
+void run_cliffs(Run& run) {
+  BackendOptions small = run.options();
+  small.memory = MemoryBudget(std::size_t{1} << 20);
+  if (small.kind == BackendKind::rocksdb) {
+    measure_counters(run, "budget-1mib", small, run.scaled(1'000'000));
+  }
+  measure_hot_key(run);
+  measure_huge_map(run);
+  measure_strings(run, "values-1mb", run.scaled(1000), 8, 1'000'000);
+  measure_strings(run, "keys-1kb", run.scaled(100'000), 1000, 8);
+}
+
+}  // namespace cairn::bench

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# Runs Cairn and Flink one after the other on each workload, and prints the ratios.
+set -euo pipefail
+usage="usage: tools/dev bench [--quick] [--runs N] [--shrink N] [--chart FILE] [WORKLOAD...]"
+here=$(cd "$(dirname "$0")/../bench" && pwd)
+bin=$1 flink=$2
+shift 2
+
+runs=3 shrink=1 large_shrink=1 chart='' workloads=()
+while (($# > 0)); do
+  case $1 in
+    --quick) runs=1 shrink=2 large_shrink=3 ;;
+    --runs) runs=${2:?$usage} && shift ;;
+    --shrink) shrink=${2:?$usage} large_shrink=$2 && shift ;;
+    --chart) chart=${2:?$usage} && shift ;;
+    -*) echo "$usage" >&2 && exit 2 ;;
+    *) workloads+=("$1") ;;
+  esac
+  shift
+done
+((${#workloads[@]} > 0)) || workloads=(value list map count window large)
+
+scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-bench.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+javac -proc:none -Xlint:all,-path,-classfile -Werror -cp "$flink/*" -d "$scratch/classes" "$here"/flink/*.java
+
+cairn() { "$bin/cairn-bench" "$1" "$workload" --shrink "$by" --baseline --details --dir "$scratch"; }
+
+# peer BACKEND JAVA_HEAP
+peer() {
+  java -XX:+UseParallelGC "-Xms$2" "-Xmx$2" -Djava.io.tmpdir="$scratch" -cp "$scratch/classes:$flink/*" \
+    Peer "$1" "$workload" "$by" "$scratch/peer" &&
+    rm -rf "$scratch/peer"
+}
+
+for ((run = 1; run <= runs; run++)); do
+  for workload in "${workloads[@]}"; do
+    echo "Run $run of $runs: $workload" >&2
+    by=$shrink
+    case $workload in
+      value | list | map | count | window)
+        cairn rocksdb && cairn heap && peer rocksdb 256m && peer heap 3g
+        ;;
+      large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m ;;
+      delta) cairn rocksdb && cairn changelog && cairn heap ;;
+      commands) cairn rocksdb >&2 ;;
+      *) cairn rocksdb ;;
+    esac || exit
+  done
+done >"$scratch/lines"
+awk -v chart="$chart" -f "$here/report.awk" "$scratch/lines"
