@@ -14,7 +14,7 @@ void detail::throw_too_large(std::string_view what, std::size_t size, std::size_
 void ByteWriter::release() { std::string().swap(buffer_); }
 
 void ByteWriter::grow(std::size_t count) {
-  buffer_.resize(std::max(size_ + count, buffer_.size() * 2));
+  buffer_.resize(std::max({size_ + count, buffer_.size() * 2, std::size_t{64}}));
 }
 
 void ByteWriter::write_string(std::string_view text) {

@@ -75,6 +75,9 @@ class AddressLayout {
     write_part(name_space, out);
   }
 
+  /// Whether an address is just its key and its namespace.
+  [[nodiscard]] bool is_plain() const { return !with_lengths_; }
+
   /// Splits a stored key that has lost its group prefix, given a Measure for each type.
   [[nodiscard]] Parts split(std::string_view stored, const auto& key,
                             const auto& name_space) const {
@@ -117,7 +120,7 @@ inline bool take_list_separator(ByteReader& in) {
 /// Calls `visit` with each element of a stored list, its stamp included. Elements may hold commas,
 /// so each is measured.
 template <typename Visit>
-void for_each_element(std::string_view list, bool stamped, const Measure& measure,
+void for_each_element(std::string_view list, bool stamped, const auto& measure,
                       const Visit& visit) {
   const std::size_t stamp_bytes = stamped ? kStampBytes : 0;
   ByteReader in(list);

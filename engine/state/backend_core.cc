@@ -189,6 +189,13 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
   log(LogLevel::info, "restored key groups {} of {}", to_string(key_groups), what);
 }
 
+std::string_view BackendCore::join_address(const KeyedStateData& state,
+                                           std::string_view name_space) {
+  address_buffer.clear();
+  state.layout.write(key.get().bytes, name_space, address_buffer);
+  return address_buffer.view();
+}
+
 std::unique_ptr<Store> BackendCore::take_store() {
   key.clear();
   key.remove_listeners();  // they may hold handles, which hold the core

@@ -45,6 +45,9 @@ struct BackendCore {
     }
   }
 
+  /// The current key's address, in `address_buffer`.
+  std::string_view join_address(const KeyedStateData& state, std::string_view name_space);
+
   /// Leaves the backend closed, whatever happens to the store afterwards.
   std::unique_ptr<Store> take_store();
 
@@ -86,10 +89,11 @@ struct BackendCore {
   /// The state and namespace that were used last, and so probably are next. Fetching their part of
   /// the table as soon as a key is selected overlaps that cache miss with the previous key's.
   struct Habit {
-    StateId state;
-    std::uint64_t namespace_hash;
+    static constexpr StateId kNone = std::numeric_limits<StateId>::max();
+    StateId state = kNone;
+    std::uint64_t namespace_hash = 0;
   };
-  std::optional<Habit> habit;
+  Habit habit;
 
   // Reused, so that an operation allocates nothing.
   ByteWriter address_buffer;

@@ -13,27 +13,15 @@ namespace cairn::detail {
 
 CurrentKey::CurrentKey() : seed_(checksum_of(unique_id())) {}
 
-std::uint64_t CurrentKey::hash_of(std::string_view bytes) const {
+std::uint64_t CurrentKey::hash_of_any(std::string_view bytes) const {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed_);
 }
 
-void CurrentKey::set(RawKey key, std::uint64_t hash) {
-  selected_ = false;
-  hash_ = hash;
-  if (key.bytes.data() != bytes_.view().data() || key.bytes.size() != bytes_.size()) {
-    bytes_.clear();
-    bytes_.write_bytes(key.bytes);
-  }
-  group_ = key.group;
-  selected_ = true;
-  if (listeners_ != nullptr) [[unlikely]] {
-    notify();
-  }
-}
+void CurrentKey::grow(std::size_t key_bytes) { bytes_.resize(key_bytes + kNamespaceRoom); }
 
 void CurrentKey::notify() const {
   const auto listeners = listeners_;
-  const std::string key(bytes_.view());
+  const std::string key(get().bytes);
   const KeyGroup group = group_;
   for (const auto& [id, listener] : *listeners) {
     // An earlier listener may have removed this one.

@@ -23,15 +23,48 @@ class CurrentKey {
   CurrentKey();
 
   /// `hash` is that of its bytes.
-  void set(RawKey key, std::uint64_t hash);
+  void set(std::string_view bytes, KeyGroup group, std::uint64_t hash) {
+    if (bytes.data() != bytes_.data() || bytes.size() != size_) [[likely]] {
+      if (bytes_.size() < bytes.size() + kNamespaceRoom) [[unlikely]] {
+        grow(bytes.size());
+      }
+      copy_bytes(bytes, bytes_.data());
+      size_ = bytes.size();
+    }
+    hash_ = hash;
+    group_ = group;
+    selected_ = true;
+    if (listeners_ != nullptr) [[unlikely]] {
+      notify();
+    }
+  }
+
+  /// The key followed by a namespace of up to kNamespaceRoom bytes. It is valid until the next
+  /// call.
+  static constexpr std::size_t kNamespaceRoom = 64;
+  std::string_view followed_by(std::string_view name_space) {
+    copy_bytes(name_space, bytes_.data() + size_);
+    return {bytes_.data(), size_ + name_space.size()};
+  }
   void clear() { selected_ = false; }
 
   [[nodiscard]] bool selected() const { return selected_; }
-  [[nodiscard]] RawKey get() const { return {bytes_.view(), group_}; }
+  [[nodiscard]] RawKey get() const { return {{bytes_.data(), size_}, group_}; }
   [[nodiscard]] std::uint64_t hash() const { return hash_; }
 
   /// The hash that keys get. Its seed is random, so that no input can be made to collide.
-  [[nodiscard]] std::uint64_t hash_of(std::string_view bytes) const;
+  [[nodiscard]] std::uint64_t hash_of(std::string_view bytes) const {
+    if (bytes.size() != sizeof(std::uint64_t)) {
+      return hash_of_any(bytes);
+    }
+    // The commonest keys take two rounds of SplitMix64's mixing, which is a tenth of the work.
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, bytes.data(), sizeof bits);
+    bits ^= seed_;
+    bits = (bits ^ (bits >> 32)) * 0xBF58476D1CE4E5B9U;
+    bits = (bits ^ (bits >> 29)) * 0x94D049BB133111EBU;
+    return bits ^ (bits >> 32);
+  }
 
   KeyListenerId add_listener(std::function<void(RawKey)> listener);
   bool remove_listener(KeyListenerId id);
@@ -41,10 +74,13 @@ class CurrentKey {
   using Listener = std::pair<KeyListenerId, std::shared_ptr<std::function<void(RawKey)>>>;
 
   void notify() const;
+  void grow(std::size_t key_bytes);
+  [[nodiscard]] std::uint64_t hash_of_any(std::string_view bytes) const;
 
   const std::uint64_t seed_;
   bool selected_ = false;
-  ByteWriter bytes_;
+  std::string bytes_;
+  std::size_t size_ = 0;
   KeyGroup group_ = 0;
   std::uint64_t hash_ = 0;
 

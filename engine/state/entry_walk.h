@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include "engine/state/backend_core.h"
+#include "engine/state/handles.h"
 
 namespace cairn::detail {
 
@@ -15,7 +15,8 @@ namespace cairn::detail {
 inline void write_entry(BackendCore& core, KeyedStateData& state, const Address& address,
                         std::string_view key, std::optional<std::string_view> value) {
   ++state.entry_writes;
-  core.open_store().set_entry(state.id, address, key, value);
+  core.require_open();
+  with_store(core, [&](auto& store) { store.set_entry(state.id, address, key, value); });
 }
 
 /// Goes through the entries under one address, a batch at a time. When anything else writes to the
@@ -36,21 +37,13 @@ class EntryWalk {
 
   /// The result is valid until the next call.
   std::optional<KeyAndValue> next() {
-    Store& store = core_->open_store();
-    const bool stale = std::exchange(seen_writes_, state_->entry_writes) != state_->entry_writes;
-    if (!ended_ && (stale || (batch_.empty() && !batch_.is_last()))) {
-      // A loop that writes at every step would throw a large batch away each time.
-      batch_limit_ = stale ? 1 : batch_limit_;
-      batch_.reset(std::exchange(batch_limit_, std::min(batch_limit_ * 2, kLargestBatch)));
-      store.scan(state_->id, address(), from_, batch_);
+    core_->require_open();
+    if (!ended_ &&
+        (seen_writes_ != state_->entry_writes || (batch_.empty() && !batch_.is_last()))) {
+      read_batch();
     }
     ended_ = batch_.empty();
-    if (ended_) {
-      return std::nullopt;
-    }
-    const KeyAndValue entry = batch_.take();
-    from_.assign(entry.first).push_back('\0');
-    return entry;
+    return ended_ ? std::nullopt : std::optional(batch_.take());
   }
 
   /// Changes or erases the entry that was given last. That does not make the batch stale.
@@ -65,6 +58,18 @@ class EntryWalk {
  private:
   static constexpr std::size_t kUsualFirstBatch = 32;
   static constexpr std::size_t kLargestBatch = 1024;
+
+  void read_batch() {
+    if (const auto last = batch_.last_taken()) {
+      from_.assign(*last).push_back('\0');
+    }
+    // A loop that writes at every step would throw a large batch away each time.
+    batch_limit_ = std::exchange(seen_writes_, state_->entry_writes) != state_->entry_writes
+                       ? 1
+                       : batch_limit_;
+    batch_.reset(std::exchange(batch_limit_, std::min(batch_limit_ * 2, kLargestBatch)));
+    core_->store->scan(state_->id, address(), from_, batch_);
+  }
 
   [[nodiscard]] Address address() const { return {group_, hash_, address_}; }
 

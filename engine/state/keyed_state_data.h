@@ -49,6 +49,7 @@ struct KeyedStateData {
   bool opened = false;
   Measure measure_namespace;
   Measure measure_value;
+  std::size_t value_bytes = 0;   ///< If their length is fixed.
   std::optional<Expiry> expiry;  ///< If values have stamps.
   std::optional<Ttl> ttl;        ///< If Cairn, and not the host, writes and checks them.
 

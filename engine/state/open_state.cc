@@ -133,6 +133,7 @@ KeyedStateData& open_keyed_state(BackendCore& core, const RawDescriptor& descrip
   state->info = std::move(info);
   state->measure_namespace = measure_of(descriptor.name_space);
   state->measure_value = measure_of(descriptor.value);
+  state->value_bytes = fixed_length(descriptor.value.type).value_or(0);
   state->ttl = descriptor.ttl_cleanup_only ? std::nullopt : descriptor.ttl;
   if (descriptor.ttl) {
     const Expiry expiry{descriptor.kind, descriptor.ttl->duration.count(), state->measure_value};

@@ -2,6 +2,7 @@
 
 #include "engine/state/backend_core.h"
 #include "engine/state/cut.h"
+#include "engine/state/handles.h"
 #include "engine/state/open_state.h"
 #include "engine/support/log.h"
 #include "formats/fail.h"
@@ -18,9 +19,19 @@ std::unique_ptr<detail::Store> take_store(BackendCore* core) {
   return core != nullptr ? core->take_store() : nullptr;
 }
 
-void begin_sorted_key(BackendCore& core, RawKey key, std::uint64_t hash) {
+[[noreturn]] void refuse_key(BackendCore& core, std::size_t bytes, KeyGroup group) {
+  core.key.clear();
+  core.require_open();
+  core.require_own(group);
+  detail::check_size("key", bytes, kMaxKeyBytes);
+  fail(ErrorKind::misuse, "a key has {} bytes, but its type has {}", bytes, core.fixed_key_bytes);
+}
+
+[[gnu::noinline]] void begin_sorted_key(BackendCore& core, std::string_view key, KeyGroup group,
+                                        std::uint64_t hash) {
+  core.key.clear();
   const KeyGroup ended = core.key.get().group;
-  if (core.store->begin_key(key.group, key.bytes, hash)) {
+  if (core.store->begin_key(group, key, hash)) {
     for (detail::KeyedStateData& state : core.keyed_states) {
       ++state.entry_writes;
       if (state.heads != nullptr && core.key_groups.contains(ended)) {
@@ -39,24 +50,22 @@ BackendCore& RawKeyContext::core() const {
   return *core_;
 }
 
-void RawKeyContext::set_current_key(RawKey key) const {
-  BackendCore& backend = core();
-  backend.key.clear();
-  backend.require_open();
-  backend.require_own(key.group);
-  detail::check_size("key", key.bytes.size(), kMaxKeyBytes);
-  if (backend.fixed_key_bytes != 0 && key.bytes.size() != backend.fixed_key_bytes) [[unlikely]] {
-    fail(ErrorKind::misuse, "a key has {} bytes, but its type has {}", key.bytes.size(),
-         backend.fixed_key_bytes);
+void RawKeyContext::select(std::string_view bytes, KeyGroup group) const {
+  if (core_ == nullptr || core_->store == nullptr || !core_->key_groups.contains(group) ||
+      (bytes.size() != core_->fixed_key_bytes && core_->fixed_key_bytes != 0) ||
+      bytes.size() > kMaxKeyBytes) [[unlikely]] {
+    refuse_key(core(), bytes.size(), group);
   }
-  const std::uint64_t hash = backend.key.hash_of(key.bytes);
+  BackendCore& backend = *core_;
+  const std::uint64_t hash = backend.key.hash_of(bytes);
   if (backend.kind == BackendKind::batch) [[unlikely]] {
-    begin_sorted_key(backend, key, hash);
-  } else if (backend.habit) {
-    backend.store->expect(backend.habit->state, key.group,
-                          detail::address_hash(hash, backend.habit->namespace_hash));
+    begin_sorted_key(backend, bytes, group, hash);
+  } else if (backend.habit.state != BackendCore::Habit::kNone) {
+    static_cast<detail::TableStore&>(*backend.store)
+        .expect(backend.habit.state, group,
+                detail::address_hash(hash, backend.habit.namespace_hash));
   }
-  backend.key.set(key, hash);
+  backend.key.set(bytes, group, hash);
 }
 
 void RawKeyContext::clear_current_key() const { core().key.clear(); }

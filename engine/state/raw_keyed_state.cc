@@ -86,6 +86,9 @@ RawKeyedState::RawKeyedState(std::shared_ptr<detail::BackendCore> core,
 }
 
 void RawKeyedState::set_namespace(std::string_view name_space) {
+  if (has_namespace_ && name_space == namespace_) {
+    return;
+  }
   has_namespace_ = false;
   detail::check_size("namespace", name_space.size(), kMaxKeyBytes);
   if (const auto length = state_->namespace_bytes; length && *length != name_space.size()) {
@@ -97,26 +100,16 @@ void RawKeyedState::set_namespace(std::string_view name_space) {
   has_namespace_ = true;
 }
 
-void RawKeyedState::require_namespace() const {
-  if (!has_namespace_) [[unlikely]] {
-    fail(ErrorKind::misuse, "state {} has no current namespace; call set_namespace first",
-         quote(state_->info.name));
-  }
-}
-
-detail::Address RawKeyedState::address() const {
-  const RawKey key = core_->require_key();
-  require_namespace();
-  ByteWriter& bytes = core_->address_buffer;
-  bytes.clear();
-  state_->layout.write(key.bytes, namespace_, bytes);
-  core_->habit = {state_->id, namespace_hash_};
-  return {key.group, detail::address_hash(core_->key.hash(), namespace_hash_), bytes.view()};
+void RawKeyedState::fail_without_namespace() const {
+  fail(ErrorKind::misuse, "state {} has no current namespace; call set_namespace first",
+       quote(state_->info.name));
 }
 
 void RawKeyedState::prefetch(std::span<const RawKey> keys) const {
   detail::Store& store = core_->open_store();
-  require_namespace();
+  if (!has_namespace_) {
+    fail_without_namespace();
+  }
   if (state_->info.kind == StateKind::map) {
     return;
   }
@@ -143,7 +136,9 @@ Stream<RawKeyAndNamespace> RawKeyedState::keys_and_namespaces() const {
 }
 
 Stream<RawKey> RawKeyedState::keys() const {
-  require_namespace();
+  if (!has_namespace_) {
+    fail_without_namespace();
+  }
   return Stream<RawKey>(
       [all = keys_and_namespaces(), wanted = namespace_]() mutable -> std::optional<RawKey> {
         while (const auto found = all.next()) {

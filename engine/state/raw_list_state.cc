@@ -1,5 +1,5 @@
 #include "cairn/raw_state.h"
-#include "engine/state/backend_core.h"
+#include "engine/state/handles.h"
 #include "formats/fail.h"
 #include "formats/json_text.h"
 
@@ -77,9 +77,14 @@ std::span<const std::string_view> RawListState::get() const {
   const detail::Address where = address();
   std::vector<std::string_view>& elements = core().element_buffer;
   elements.clear();
-  if (const auto stored = core().store->get(state().id, where)) {
-    detail::for_each_element(*stored, state().expiry.has_value(), state().measure_value,
-                             [&](std::string_view element) { elements.push_back(element); });
+  if (const auto stored =
+          with_store(core(), [&](auto& store) { return store.get(state().id, where); })) {
+    const auto measure = [&](std::string_view bytes) {
+      return state().value_bytes != 0 ? state().value_bytes : state().measure_value(bytes);
+    };
+    detail::for_each_element(
+        *stored, state().expiry.has_value(), measure,
+        [&](std::string_view element) { elements.emplace_back(element.data(), element.size()); });
     if (state().ttl) {
       apply_ttl(*this, where, elements);
     }
@@ -89,9 +94,14 @@ std::span<const std::string_view> RawListState::get() const {
 
 void RawListState::add(std::span<const std::string_view> elements) const {
   const detail::Address where = address();
-  if (!elements.empty()) {
-    core().store->append(state().id, where, join(*this, elements));
+  if (elements.empty()) {
+    return;
   }
+  const std::string_view first(elements[0].data(), elements[0].size());
+  const bool as_it_is =
+      elements.size() == 1 && !state().ttl && !first.empty() && first.size() <= kMaxValueBytes;
+  const std::string_view joined = as_it_is ? first : join(*this, elements);
+  with_store(core(), [&](auto& store) { store.append(state().id, where, joined); });
 }
 
 void RawListState::assign(std::span<const std::string_view> elements) const {

@@ -25,9 +25,9 @@ std::string_view stored_form(BackendCore& core, const KeyedStateData& state,
 enum class Refreshing : bool { no, yes };
 
 /// The entry as the user sees it, if at all. `rewrite` takes what TTL changes about it.
-std::optional<RawMapEntry> read_entry(BackendCore& core, const KeyedStateData& state,
-                                      std::string_view key, std::string_view stored,
-                                      Refreshing refreshing, const auto& rewrite) {
+[[gnu::always_inline]] inline std::optional<RawMapEntry> read_entry(
+    BackendCore& core, const KeyedStateData& state, std::string_view key, std::string_view stored,
+    Refreshing refreshing, const auto& rewrite) {
   ByteReader in(stored);
   if (in.read<char>() != detail::kNotNull) {
     return RawMapEntry{key, std::nullopt};
@@ -45,7 +45,8 @@ std::optional<RawMapEntry> read_entry(BackendCore& core, const KeyedStateData& s
   return reading.visible ? std::optional(RawMapEntry{key, value}) : std::nullopt;
 }
 
-std::optional<RawMapEntry> next_visible(EntryWalk& walk, Refreshing refreshing) {
+[[gnu::always_inline]] inline std::optional<RawMapEntry> next_visible(EntryWalk& walk,
+                                                                      Refreshing refreshing) {
   while (const auto stored = walk.next()) {
     const auto entry = read_entry(
         walk.core(), walk.state(), stored->first, stored->second, refreshing,
@@ -61,7 +62,8 @@ std::optional<RawMapEntry> next_visible(EntryWalk& walk, Refreshing refreshing) 
 
 std::optional<RawMapEntry> RawMapState::get(std::string_view key) const {
   const detail::Address where = address();
-  const auto stored = core().store->get_entry(state().id, where, key);
+  const auto stored =
+      with_store(core(), [&](auto& store) { return store.get_entry(state().id, where, key); });
   if (!stored) {
     return std::nullopt;
   }
@@ -100,10 +102,24 @@ bool RawMapState::empty() const {
   return !next_visible(walk, Refreshing::no);
 }
 
-Stream<RawMapEntry> RawMapState::entries() const {
-  return Stream<RawMapEntry>([walk = EntryWalk(shared_core(), state(), address())]() mutable {
-    return next_visible(walk, Refreshing::yes);
-  });
+RawMapCursor RawMapState::cursor() const {
+  return RawMapCursor(std::make_unique<EntryWalk>(shared_core(), state(), address()));
+}
+
+RawMapCursor::RawMapCursor(std::unique_ptr<EntryWalk> walk) : walk_(std::move(walk)) {}
+RawMapCursor::RawMapCursor(const RawMapCursor& other)
+    : walk_(std::make_unique<EntryWalk>(*other.walk_)) {}
+RawMapCursor::RawMapCursor(RawMapCursor&& other) noexcept = default;
+RawMapCursor::~RawMapCursor() = default;
+
+bool RawMapCursor::next(RawMapEntry& entry) {
+  const std::optional<RawMapEntry> found = next_visible(*walk_, Refreshing::yes);
+  if (found) {
+    entry.key = {found->key.data(), found->key.size()};
+    found->value ? (void)entry.value.emplace(found->value->data(), found->value->size())
+                 : entry.value.reset();
+  }
+  return found.has_value();
 }
 
 }  // namespace cairn

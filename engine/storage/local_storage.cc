@@ -28,7 +28,15 @@ class LocalStorage final : public Storage {
     bool created = false;
     try {
       File file(temporary, O_WRONLY | O_CREAT | O_EXCL);
-      content([&](std::string_view bytes) { file.append(bytes); });
+      constexpr std::size_t kBytesPerSync = std::size_t{16} << 20;
+      std::size_t unsynced = 0;
+      content([&](std::string_view bytes) {
+        file.append(bytes);
+        if ((unsynced += bytes.size()) >= kBytesPerSync) {
+          file.start_sync();
+          unsynced = 0;
+        }
+      });
       file.sync();
       created = rename_if_absent(temporary, target);
     } catch (...) {

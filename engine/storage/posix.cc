@@ -55,6 +55,8 @@ File::File(fs::path path, int flags)
 
 File::~File() { ::close(descriptor_); }
 
+void File::start_sync() const { ::sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE); }
+
 void File::append(std::string_view bytes) {
   while (!bytes.empty()) {
     const auto written =

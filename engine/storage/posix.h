@@ -28,6 +28,9 @@ class File {
   std::size_t read_next(std::span<char> into);
   void sync();
 
+  /// Has the system start writing what was appended, so that `sync` has less to wait for.
+  void start_sync() const;
+
   /// Takes the file's exclusive lock, which ends with this object or the process. False if it
   /// is held elsewhere, or the file system has no locks.
   bool lock(bool wait) const;  // NOLINT(modernize-use-nodiscard): a wait needs no answer.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -14,15 +15,23 @@ class EntryBatch {
   /// Empties the batch, and lets it take up to `limit` entries.
   void reset(std::size_t limit) {
     bytes_.clear();
-    taken_bytes_ = 0;
+    if (limit > 1) {
+      bytes_.extend(kUsualBytes);  // so that it does not grow step by step
+      bytes_.truncate(0);
+    }
+    taken_bytes_ = last_taken_ = 0;
     room_ = limit;
     last_ = false;
   }
 
   /// Says whether there is room for more.
   bool add(std::string_view key, std::string_view value) {
-    bytes_.write_blob(key);
-    bytes_.write_blob(value);
+    const Sizes sizes{static_cast<std::uint32_t>(key.size()),
+                      static_cast<std::uint32_t>(value.size())};
+    char* const start = bytes_.extend(sizeof sizes + key.size() + value.size());
+    std::memcpy(start, &sizes, sizeof sizes);
+    copy_bytes(key, start + sizeof sizes);
+    copy_bytes(value, start + sizeof sizes + key.size());
     return --room_ > 0 && bytes_.size() < kFullBytes;
   }
 
@@ -34,16 +43,33 @@ class EntryBatch {
 
   /// The next key and value, valid until `reset`.
   std::pair<std::string_view, std::string_view> take() {
-    ByteReader in(bytes_.view().substr(taken_bytes_));
-    const std::string_view key = in.read_blob();
-    const std::string_view value = in.read_blob();
-    taken_bytes_ = bytes_.size() - in.rest().size();
-    return {key, value};
+    const auto entry = entry_at(last_taken_ = taken_bytes_);
+    taken_bytes_ += sizeof(Sizes) + entry.first.size() + entry.second.size();
+    return entry;
+  }
+
+  /// The key that was taken last since `reset`.
+  [[nodiscard]] std::optional<std::string_view> last_taken() const {
+    return taken_bytes_ > 0 ? std::optional(entry_at(last_taken_).first) : std::nullopt;
   }
 
  private:
+  static constexpr std::size_t kUsualBytes = 512;
   static constexpr std::size_t kFullBytes = std::size_t{64} << 10;
 
+  struct Sizes {
+    std::uint32_t key;
+    std::uint32_t value;
+  };
+
+  [[nodiscard]] std::pair<std::string_view, std::string_view> entry_at(std::size_t offset) const {
+    Sizes sizes{};
+    std::memcpy(&sizes, bytes_.view().data() + offset, sizeof sizes);
+    const char* const key = bytes_.view().data() + offset + sizeof sizes;
+    return {{key, sizes.key}, {key + sizes.key, sizes.value}};
+  }
+
+  std::size_t last_taken_ = 0;
   ByteWriter bytes_;
   std::size_t taken_bytes_ = 0;
   std::size_t room_ = 0;

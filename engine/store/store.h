@@ -39,8 +39,7 @@ class Store {
     return false;
   }
 
-  /// Hints that an address with this hash, or these values or lists, are about to be used.
-  virtual void expect(StateId /*state*/, KeyGroup /*group*/, std::uint32_t /*hash*/) {}
+  /// A hint that these values or lists are about to be used.
   virtual void prefetch(StateId /*state*/, std::span<Address> /*addresses*/) {}
 
   // Values and lists.

@@ -65,11 +65,6 @@ void TableStore::start() {
   }
 }
 
-void TableStore::expect(StateId state, KeyGroup group, std::uint32_t hash) {
-  const Gate::Pass pass(gate_);
-  table_.prefetch_slot(state, group, hash);
-}
-
 void TableStore::prefetch(StateId state, std::span<Address> addresses) {
   const Gate::Pass pass(gate_);
   for (const Address& address : addresses) {
@@ -80,64 +75,40 @@ void TableStore::prefetch(StateId state, std::span<Address> addresses) {
   }
 }
 
-inline Cell TableStore::cell_to_read(StateId state, const Address& address) {
-  ++counted_[state].hits;
-  writes_.before_read(state, address);
-  return table_.cell_to_read(state, address);
-}
-
-/// Once the gate is left, another thread may free the record that a result points into.
-inline std::optional<std::string_view> TableStore::keep(std::optional<std::string_view> found) {
-  if (!found) {
-    return std::nullopt;
-  }
-  result_.clear();
-  result_.write_bytes(*found);
-  return result_.view();
-}
-
-std::optional<std::string_view> TableStore::get(StateId state, const Address& address) {
-  return operate(Access::read, state, [&] {
-    Cell cell = cell_to_read(state, address);
-    return keep(get_value(cell));
-  });
-}
-
-void TableStore::put(StateId state, const Address& address, std::string_view value) {
-  operate(Access::write, state,
-          [&] { writes_.write({Write::Kind::put, state, address, {}, value}); });
-}
-
-void TableStore::append(StateId state, const Address& address, std::string_view elements) {
-  operate(Access::write, state,
-          [&] { writes_.write({Write::Kind::append, state, address, {}, elements}); });
+std::optional<std::string_view> TableStore::get_other(StateId state, KeyGroup group,
+                                                      std::uint32_t hash, std::string_view bytes) {
+  const Address address{group, hash, bytes};
+  Cell cell = table_.cell_to_read(state, address);
+  const auto found = guarded([&] { return get_value(cell); });
+  return found ? std::optional(keep(*found)) : std::nullopt;
 }
 
 void TableStore::erase(StateId state, const Address& address) {
-  operate(Access::erase, state, [&] { writes_.write({Write::Kind::erase, state, address}); });
+  write({Write::Kind::erase, state, address});
 }
 
 std::optional<std::string_view> TableStore::get_entry(StateId state, const Address& address,
                                                       std::string_view key) {
-  return operate(Access::read, state, [&] {
-    Cell cell = cell_to_read(state, address);
-    std::string buffer;
-    return keep(PagedMap(cell).get(key, buffer));
-  });
-}
-
-void TableStore::set_entry(StateId state, const Address& address, std::string_view key,
-                           std::optional<std::string_view> value) {
-  operate(value ? Access::write : Access::erase, state, [&] {
-    writes_.write({value ? Write::Kind::put_entry : Write::Kind::erase_entry, state, address, key,
-                   value.value_or("")});
-  });
+  const Gate::Pass pass(gate_);
+  prepare(Access::read, state);
+  before_read(state, address);
+  Cell cell = table_.cell_to_read(state, address);
+  if (const Record* page = cell.record(); page != nullptr && page->shape() == Shape::page)
+      [[likely]] {
+    PageReader entry(page->payload());
+    return entry.seek(key) && !entry->is(PageEntry::kErased) ? std::optional(keep(entry->value))
+                                                             : std::nullopt;
+  }
+  std::string buffer;
+  const auto found = guarded([&] { return PagedMap(cell).get(key, buffer); });
+  return found ? std::optional(keep(*found)) : std::nullopt;
 }
 
 void TableStore::scan(StateId state, const Address& address, std::string_view from,
                       EntryBatch& batch) {
-  operate(Access::read, state, [&] {
-    Cell cell = cell_to_read(state, address);
+  read(state, [&] {
+    before_read(state, address);
+    Cell cell = table_.cell_to_read(state, address);
     PagedMap(cell).scan(from, batch);
   });
 }
@@ -157,7 +128,7 @@ FutureView TableStore::cut_view() {
 }
 
 StoreMetrics TableStore::measure(StateId state) {
-  return operate(Access::read, state, [&] {
+  return read(state, [&] {
     writes_.apply_all();
     const Generations::StateCounts& counts = generations().counts_of(state);
     StoreMetrics metrics = counted_[state];
@@ -210,8 +181,10 @@ void TableStore::stall_for(GenerationNumber generation, StateId state) {
 void TableStore::keep_house(Access access, StateId state) {
   news_ = false;
   flusher_.check_healthy();
-  release_applied(kRecordsPerOperation);
-  make_room(access, state);
+  guarded([&] {
+    release_applied(kRecordsPerOperation);
+    make_room(access, state);
+  });
 }
 
 }  // namespace cairn::detail

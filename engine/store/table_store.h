@@ -29,16 +29,41 @@ class TableStore : public Store {
   void add_state(const StateInfo& state) final;
   void start() final;
 
-  void expect(StateId state, KeyGroup group, std::uint32_t hash) final;
+  /// A hint that an address with this hash is about to be used.
+  void expect(StateId state, KeyGroup group, std::uint32_t hash) {
+    const Gate::Pass pass(gate_);
+    table_.prefetch_slot(state, group, hash);
+  }
   void prefetch(StateId state, std::span<Address> addresses) override;
-  std::optional<std::string_view> get(StateId state, const Address& address) final;
-  void put(StateId state, const Address& address, std::string_view value) final;
-  void append(StateId state, const Address& address, std::string_view elements) final;
+
+  [[gnu::always_inline]] std::optional<std::string_view> get(StateId state,
+                                                             const Address& address) final {
+    const Gate::Pass pass(gate_);
+    prepare(Access::read, state);
+    const Record* record = find_to_read(state, address);
+    if (record == nullptr || record->shape() != Shape::value) [[unlikely]] {
+      return get_other(state, address.group, address.hash, address.bytes);
+    }
+    return keep(record->payload());
+  }
+
+  [[gnu::always_inline]] void put(StateId state, const Address& address,
+                                  std::string_view value) final {
+    write({Write::Kind::put, state, address, {}, value});
+  }
+  [[gnu::always_inline]] void append(StateId state, const Address& address,
+                                     std::string_view elements) final {
+    write({Write::Kind::append, state, address, {}, elements});
+  }
   void erase(StateId state, const Address& address) final;
+
   std::optional<std::string_view> get_entry(StateId state, const Address& address,
                                             std::string_view key) final;
-  void set_entry(StateId state, const Address& address, std::string_view key,
-                 std::optional<std::string_view> value) final;
+  [[gnu::always_inline]] void set_entry(StateId state, const Address& address, std::string_view key,
+                                        std::optional<std::string_view> value) final {
+    write({value ? Write::Kind::put_entry : Write::Kind::erase_entry, state, address, key,
+           value.value_or("")});
+  }
   void scan(StateId state, const Address& address, std::string_view from, EntryBatch& batch) final;
 
   FutureFiles cut_files() final;
@@ -85,20 +110,29 @@ class TableStore : public Store {
   void stall_for(GenerationNumber generation, StateId state);
 
   /// Runs a change to the table. One that runs out of memory may be half done, and fails the store.
-  template <typename Operation>
-  auto operate(Access access, StateId state, const Operation& operation) -> decltype(operation()) {
-    const Gate::Pass pass(gate_);
+  template <typename Change>
+  [[gnu::always_inline]] auto guarded(const Change& change) -> decltype(change()) {
     try {
-      // Room is made before an operation, so that nothing moves during one.
-      if (generations().used_bytes() > share_.claimed_bytes() ||
-          news_.load(std::memory_order_relaxed)) [[unlikely]] {
-        keep_house(access, state);
-      }
-      return operation();
+      return change();
     } catch (const std::bad_alloc& cause) {
       flusher_.fail(cause);
       throw;
     }
+  }
+
+  /// Room is made before an operation, so that nothing moves during one.
+  void prepare(Access access, StateId state) {
+    if (generations().used_bytes() > share_.claimed_bytes() ||
+        news_.load(std::memory_order_relaxed)) [[unlikely]] {
+      keep_house(access, state);
+    }
+  }
+
+  template <typename Operation>
+  auto read(StateId state, const Operation& operation) -> decltype(operation()) {
+    const Gate::Pass pass(gate_);
+    prepare(Access::read, state);
+    return guarded(operation);
   }
 
   [[nodiscard]] const Generations& generations() const { return table_.generations(); }
@@ -117,13 +151,49 @@ class TableStore : public Store {
  private:
   void add_table_state(const StateInfo& state, bool empty);
   void keep_house(Access access, StateId state);
-  Cell cell_to_read(StateId state, const Address& address);
-  std::optional<std::string_view> keep(std::optional<std::string_view> found);
+  std::optional<std::string_view> get_other(StateId state, KeyGroup group, std::uint32_t hash,
+                                            std::string_view bytes);
+
+  void before_read(StateId state, const Address& address) {
+    ++counted_[state].hits;
+    guarded([&] { writes_.before_read(state, address); });
+  }
+
+  [[gnu::always_inline]] const Record* find_to_read(StateId state, const Address& address) {
+    before_read(state, address);
+    return table_.cell_to_read(state, address).record();
+  }
+
+  [[gnu::always_inline]] void write(const Write& write) {
+    const Gate::Pass pass(gate_);
+    prepare(write.kind == Write::Kind::erase || write.kind == Write::Kind::erase_entry
+                ? Access::erase
+                : Access::write,
+            write.state);
+    try {
+      writes_.write(write);
+    } catch (const std::bad_alloc& cause) {
+      flusher_.fail(cause);
+      throw;
+    }
+  }
+
+  /// Once the gate is left, another thread may free the record that a result points into.
+  [[gnu::always_inline]] std::string_view keep(std::string_view found) {
+    if (found.size() <= small_result_.size()) [[likely]] {
+      copy_bytes(found, small_result_.data());
+      return {small_result_.data(), found.size()};
+    }
+    result_.clear();
+    result_.write_bytes(found);
+    return result_.view();
+  }
 
   const Type key_type_;
   const std::optional<ChangelogOptions> changelog_options_;
   std::unique_ptr<Changelog> changelog_;
   std::vector<StoreMetrics> counted_;  // by state: its reads as hits, and its stalls
+  std::array<char, 256> small_result_{};
   ByteWriter result_;
 };
 

@@ -26,14 +26,15 @@ class Backend : public RawBackend {
   /// Selects the key that keyed state and timers apply to. Fails with `misuse`, and leaves no key
   /// selected, if it belongs to another subtask.
   void set_current_key(const K& key) {
-    RawKey raw;
+    KeyGroup group = 0;
     try {
-      raw = {cairn::encode(key, key_buffer_), partitioning_.key_group_of(key)};
+      group = partitioning_.key_group_of(key);
+      cairn::encode(key, key_buffer_);
     } catch (...) {
       clear_current_key();
       throw;
     }
-    RawBackend::set_current_key(raw);
+    RawBackend::set_current_key({key_buffer_.view(), group});
   }
 
   [[nodiscard]] std::optional<K> current_key() const {

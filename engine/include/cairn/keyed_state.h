@@ -149,11 +149,11 @@ class MapState : public KeyedState<RawMapState, N> {
   /// The entries in the order of their encoded keys, a few at a time. The loop may `remove` or
   /// `put` any entry: each is seen at most once, as it is when the stream reaches it.
   [[nodiscard]] Stream<std::pair<Key, Value>> entries() const {
-    return this->raw().entries().map(
+    return this->raw().entries(
         [](const RawMapEntry& entry) { return std::pair(key_of(entry), value_of(entry)); });
   }
-  [[nodiscard]] Stream<Key> keys() const { return this->raw().entries().map(key_of); }
-  [[nodiscard]] Stream<Value> values() const { return this->raw().entries().map(value_of); }
+  [[nodiscard]] Stream<Key> keys() const { return this->raw().entries(key_of); }
+  [[nodiscard]] Stream<Value> values() const { return this->raw().entries(value_of); }
 
  private:
   static Key key_of(const RawMapEntry& entry) { return cairn::decode<Key>(entry.key); }

@@ -28,6 +28,7 @@ namespace detail {
 struct BackendCore;
 struct KeyedStateData;
 struct Address;
+class EntryWalk;
 }  // namespace detail
 
 struct RawKey {
@@ -45,7 +46,7 @@ class RawKeyContext {
  public:
   /// Selects the key that keyed state applies to. Fails with `misuse`, and leaves no key selected,
   /// if the group is not one of the backend's. Equal keys must always come with the same group.
-  void set_current_key(RawKey key) const;
+  void set_current_key(RawKey key) const { select(key.bytes, key.group); }
   void clear_current_key() const;
 
   /// Valid until another key is selected.
@@ -67,6 +68,8 @@ class RawKeyContext {
 
  private:
   friend class RawQueue;
+
+  void select(std::string_view bytes, KeyGroup group) const;
   std::shared_ptr<detail::BackendCore> core_;
 };
 
@@ -92,10 +95,10 @@ class RawKeyedState {
   [[nodiscard]] detail::BackendCore& core() const { return *core_; }
   [[nodiscard]] const std::shared_ptr<detail::BackendCore>& shared_core() const { return core_; }
   [[nodiscard]] detail::KeyedStateData& state() const { return *state_; }
-  [[nodiscard]] detail::Address address() const;
+  [[nodiscard]] detail::Address address() const;  ///< Inline, in engine/state/handles.h.
 
  private:
-  void require_namespace() const;
+  [[noreturn]] void fail_without_namespace() const;
 
   std::shared_ptr<detail::BackendCore> core_;
   detail::KeyedStateData* state_;
@@ -135,6 +138,24 @@ struct RawMapEntry {
   std::optional<std::string_view> value;  ///< Absent for Java's null.
 };
 
+/// Goes through the entries of one map, as RawMapState::entries says.
+class RawMapCursor {
+ public:
+  RawMapCursor(const RawMapCursor& other);
+  RawMapCursor(RawMapCursor&& other) noexcept;
+  RawMapCursor& operator=(const RawMapCursor&) = delete;
+  ~RawMapCursor();
+
+  /// False at the end.
+  bool next(RawMapEntry& entry);
+
+  // For Cairn's own use.
+  explicit RawMapCursor(std::unique_ptr<detail::EntryWalk> walk);
+
+ private:
+  std::unique_ptr<detail::EntryWalk> walk_;
+};
+
 class RawMapState : public RawKeyedState {
  public:
   using RawKeyedState::RawKeyedState;
@@ -151,7 +172,20 @@ class RawMapState : public RawKeyedState {
 
   /// The entries in the order of their key bytes, each valid until the next. The stream stays with
   /// the key and namespace that it started on, and sees writes to entries that it has not reached.
-  [[nodiscard]] Stream<RawMapEntry> entries() const;
+  [[nodiscard]] Stream<RawMapEntry> entries() const { return entries(std::identity()); }
+
+  /// The stream of what `convert` makes of each.
+  template <typename Convert,
+            typename T = std::decay_t<std::invoke_result_t<Convert, const RawMapEntry&>>>
+  [[nodiscard]] Stream<T> entries(Convert convert) const {
+    return Stream<T>([entries = cursor(), convert]() mutable {
+      RawMapEntry entry;
+      return entries.next(entry) ? std::optional<T>(std::in_place, convert(entry)) : std::nullopt;
+    });
+  }
+
+ private:
+  [[nodiscard]] RawMapCursor cursor() const;
 };
 
 struct RawQueueElement {

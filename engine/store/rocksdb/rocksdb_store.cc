@@ -46,7 +46,7 @@ class RocksDbStore final : public TableStore {
     std::ranges::sort(addresses, {}, place_of);
     addresses = {addresses.begin(), std::ranges::unique(addresses, {}, place_of).begin()};
     for (std::size_t first = 0; first < addresses.size(); first += kAddressesPerRead) {
-      operate(Access::read, state, [&] {
+      read(state, [&] {
         load(state,
              addresses.subspan(first, std::min(kAddressesPerRead, addresses.size() - first)));
       });

@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "engine/store/table/paged_map.h"
 #include "engine/store/table/table.h"
+#include "engine/store/table/values.h"
 
 namespace cairn::detail {
 
@@ -24,16 +26,29 @@ class DeferredWrites {
  public:
   explicit DeferredWrites(Table& table) : table_(table) {}
 
-  void write(const Write& write) {
+  [[gnu::always_inline]] void write(const Write& write) {
     const std::uint32_t mark = mark_of(write.state, write.address);
     // What has just been read is in the processor's cache, and so are the few queues.
     if (mark == last_read_ || write.address.bytes.empty() || table_.generations().any_huge() ||
         write.address.bytes.size() + write.map_key.size() + write.value.size() > kMostBytes) {
       catch_up_with(mark);
       apply(write);
-    } else {
-      defer(write, mark);
+      return;
     }
+    Deferred& deferred = ring_[next_ % kCapacity];
+    marks_[next_++ % kCapacity] = mark;
+    deferred.state = static_cast<std::uint32_t>(write.state);
+    deferred.group = write.address.group;
+    deferred.hash = write.address.hash;
+    deferred.kind = write.kind;
+    deferred.address_size = static_cast<std::uint8_t>(write.address.bytes.size());
+    deferred.key_size = static_cast<std::uint8_t>(write.map_key.size());
+    deferred.value_size = static_cast<std::uint8_t>(write.value.size());
+    char* const bytes = deferred.bytes.data();
+    copy_bytes(write.address.bytes, bytes);
+    copy_bytes(write.map_key, bytes + write.address.bytes.size());
+    copy_bytes(write.value, bytes + write.address.bytes.size() + write.map_key.size());
+    advance();
   }
 
   /// Must come before each read.
@@ -48,7 +63,13 @@ class DeferredWrites {
   static constexpr std::size_t kMostBytes = 176;
 
   struct Deferred {
-    Write write;
+    std::uint32_t state;
+    KeyGroup group;
+    std::uint32_t hash;
+    Write::Kind kind;
+    std::uint8_t address_size;
+    std::uint8_t key_size;
+    std::uint8_t value_size;
     std::array<char, kMostBytes> bytes;
   };
 
@@ -63,8 +84,33 @@ class DeferredWrites {
   }
 
   void apply_all_if_marked(std::uint32_t mark);
-  void defer(const Write& write, std::uint32_t mark);
-  void apply(const Write& write);
+
+  /// Moves the writes on by a step, after one has been added.
+  void advance();
+  void apply_oldest();
+
+  [[gnu::always_inline]] void apply(const Write& write) {
+    Cell cell = table_.cell_to_write(write.state, write.address);
+    switch (write.kind) {
+      case Write::Kind::put:
+        if (!overwrite_value(cell, write.value)) {
+          put_value(cell, write.value);
+        }
+        break;
+      case Write::Kind::append:
+        append_value(cell, write.value);
+        break;
+      case Write::Kind::erase:
+        erase_value(cell);
+        break;
+      case Write::Kind::put_entry:
+        PagedMap(cell).set(write.map_key, write.value);
+        break;
+      case Write::Kind::erase_entry:
+        PagedMap(cell).set(write.map_key, std::nullopt);
+        break;
+    }
+  }
 
   Table& table_;
   std::size_t oldest_ = 0;

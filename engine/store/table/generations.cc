@@ -12,7 +12,7 @@ namespace {
 
 /// A place in its generation's list, which grows in steps, and in the copy that a flush sorts.
 constexpr std::size_t kFlushBytesPerRecord = 20;
-constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << 44) - 1;
+constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << 43) - 1;
 
 }  // namespace
 
@@ -40,7 +40,7 @@ Record* Generations::allocate(Record* old, std::size_t footprint) {
 }
 
 Record* Generations::create(StateId state, const Address& address, Shape shape, std::size_t size) {
-  const std::size_t footprint = Record::footprint_of(address.bytes.size() + size);
+  const std::size_t footprint = Record::footprint_of(address.bytes.size() + size, /*grows=*/false);
   auto* record = new (allocate(nullptr, footprint)) Record{};
   record->group = address.group & 0x7FFFU;
   record->set_shape(shape);
@@ -60,7 +60,8 @@ Record* Generations::create_dirty(StateId state, const Address& address, Shape s
 
 Record* Generations::reallocate(StateId state, Record* record, std::size_t size) {
   const std::size_t before = record->footprint();
-  const std::size_t after = Record::footprint_of(record->address_size + size);
+  const bool grows = record->grows || (size > record->size && record->size > 0);
+  const std::size_t after = Record::footprint_of(record->address_size + size, grows);
   if (after != before) {
     record = allocate(record, after);
     charge(state, before, after);
@@ -69,6 +70,7 @@ Record* Generations::reallocate(StateId state, Record* record, std::size_t size)
       current_.written[state][record->dirty_position] = record;
     }
   }
+  record->grows = grows;
   record->size = static_cast<std::uint32_t>(size);
   return record;
 }

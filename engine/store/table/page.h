@@ -77,7 +77,10 @@ class PageReader {
   }
 
   /// Moves on to the first entry that is not below `key`, and says whether it has that key.
-  bool seek(std::string_view key) {
+  [[gnu::always_inline]] bool seek(std::string_view key) {
+    if (key.size() >= sizeof(std::uint64_t) && valid()) {
+      skip_alike(key);
+    }
     for (const KeyStart start(key); valid(); next()) {
       if (const KeyStart own(entry_.key); own != start) {
         if (start < own) {
@@ -91,6 +94,34 @@ class PageReader {
   }
 
  private:
+  /// Most pages have entries of one size. While the next has the sizes of this one and its key
+  /// starts lower, it moves there without parsing it.
+  void skip_alike(std::string_view key) {
+    constexpr std::size_t kHeadBytes = 3;
+    const std::size_t stride = end_ - offset_;
+    if (entry_.key.size() != key.size() ||
+        stride != kHeadBytes + key.size() + entry_.value.size()) {
+      return;
+    }
+    const auto word_at = [](const char* bytes) {
+      return ByteReader({bytes, sizeof(std::uint64_t)}).read<std::uint64_t>();
+    };
+    const std::size_t second = std::min<std::size_t>(key.size() - sizeof(std::uint64_t), 8);
+    const auto start_of = [&](const char* bytes) {
+      return std::pair(word_at(bytes), word_at(bytes + second));
+    };
+    const auto wanted = start_of(key.data());
+    const char* const first = page_.data() + offset_;
+    const char* const end = page_.data() + page_.size();
+    const char* entry = first;
+    while (entry < end && std::memcmp(entry + 1, first + 1, 2) == 0 &&
+           start_of(entry + kHeadBytes) < wanted) {
+      entry += stride;
+    }
+    end_ = static_cast<std::size_t>(entry - page_.data());
+    next();
+  }
+
   std::size_t take_size() {
     if (const auto only = static_cast<std::uint8_t>(page_[end_]); only < 0x80) [[likely]] {
       ++end_;

@@ -34,6 +34,12 @@ PageList::Place PageList::find(std::string_view key) const {
   }
   const auto node = std::prev(pages->nodes.upper_bound(PageDirectory::Probe(key)));
   node->second.referenced = true;
+  if (const auto* page = reinterpret_cast<const char*>(node->second.page)) {
+    constexpr std::size_t kUsualPageBytes = 768;
+    for (std::size_t offset = 0; offset < kUsualPageBytes; offset += 64) {
+      prefetch_line(page + offset);
+    }
+  }
   return {node->second.page, pages, node};
 }
 

@@ -81,6 +81,10 @@ void PagedMap::set(std::string_view key, std::optional<std::string_view> value) 
   if (value) {
     const auto flags = PageEntry::kDirty | (fresh ? PageEntry::kFresh : 0);
     const PageEntry entry{static_cast<std::uint8_t>(flags), key, *value};
+    if (entry.encoded_size() == old_size) {
+      entry.encode(place.page->data() + old.offset());
+      return;
+    }
     splice(place, old.offset(), old_size, &entry);
     split_if_large(place);
     return;
@@ -101,7 +105,7 @@ void PagedMap::scan(std::string_view from, EntryBatch& batch) {
       continue;
     }
     PageReader entry(place.page->payload());
-    for (entry.seek(from); entry.valid(); entry.next()) {
+    for (from.empty() || entry.seek(from); entry.valid(); entry.next()) {
       if (!entry->is(PageEntry::kErased) && !batch.add(entry->key, entry->value)) {
         return;
       }

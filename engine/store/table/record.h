@@ -33,15 +33,15 @@ struct Record {
 
   /// The allocation for an address and a payload of `bytes` together. Sizes come in steps, so that
   /// a growing payload rarely moves and no capacity needs storing.
-  static constexpr std::size_t footprint_of(std::size_t bytes) {
+  static constexpr std::size_t footprint_of(std::size_t bytes, bool grows) {
     const std::size_t needed = kAllocatorBytes + kHeaderBytes + bytes;
-    const std::size_t step = needed <= 256 ? 16 : std::bit_floor(needed) / 8;
+    const std::size_t step = std::max<std::size_t>(grows ? 64 : 16, std::bit_floor(needed) / 8);
     return (needed + step - 1) & ~(step - 1);
   }
   static constexpr std::size_t kAllocatorBytes = 8;
 
   [[nodiscard]] std::size_t footprint() const {
-    return footprint_of(std::size_t{address_size} + size);
+    return footprint_of(std::size_t{address_size} + size, grows);
   }
 
   [[nodiscard]] Shape shape() const { return static_cast<Shape>(shape_bits); }
@@ -69,9 +69,10 @@ struct Record {
     std::memcpy(data() + size - sizeof value, &value, sizeof value);
   }
 
-  std::uint64_t generation : 44;  ///< In which it was last written; 0 if it was only read.
+  std::uint64_t generation : 43;  ///< In which it was last written; 0 if it was only read.
   std::uint64_t group : 15;
   std::uint64_t shape_bits : 3;
+  std::uint64_t grows : 1;  ///< It has grown before, so it gets its memory in larger steps.
   std::uint64_t fresh : 1;  ///< No older generation, nor the disk, has anything at its address.
   std::uint64_t noted : 1;  ///< Its generation has noted it as emptied.
   std::uint32_t dirty_position;

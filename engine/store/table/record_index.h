@@ -45,8 +45,14 @@ class RecordIndex {
     /// Asks for all the record's cache lines at once, instead of one after the other.
     void prefetch_record() const {
       const char* start = reinterpret_cast<const char*>(record());
-      for (std::size_t line = 0; line <= (bits_ & kLinesMask) >> 1; ++line) {
-        prefetch_line(start + (line * kLineBytes));
+      const std::size_t last = (bits_ & kLinesMask) * (kLineBytes / 2);
+      prefetch_line(start);
+      prefetch_line(start + last);  // without a branch, which could not be predicted
+      if (last > kLineBytes) {
+        for (std::size_t offset = kLineBytes; offset < kLinesMask * (kLineBytes / 2);
+             offset += kLineBytes) {
+          prefetch_line(start + std::min(offset, last));
+        }
       }
     }
 
@@ -92,7 +98,7 @@ class RecordIndex {
 
   /// The first slot that may have this hash and that `accept` takes, or null.
   template <typename Accept>
-  Slot* find_if(std::uint32_t hash, const Accept& accept) const {
+  [[gnu::always_inline]] Slot* find_if(std::uint32_t hash, const Accept& accept) const {
     if (count_ == 0) {
       return nullptr;
     }

@@ -24,7 +24,7 @@ class Table {
   void add_state(bool empty);
 
   /// The address must outlive the cell.
-  Cell cell_to_read(StateId state, const Address& address) {
+  [[gnu::always_inline]] Cell cell_to_read(StateId state, const Address& address) {
     Segment& segment = segment_of(state, address.group);
     RecordIndex::Slot* slot = segment.index.find_if(address.hash, [&](RecordIndex::Slot candidate) {
       candidate.prefetch_record();
@@ -36,7 +36,7 @@ class Table {
     return {generations_, backing_, segment, state, address, slot};
   }
 
-  Cell cell_to_write(StateId state, const Address& address) {
+  [[gnu::always_inline]] Cell cell_to_write(StateId state, const Address& address) {
     Segment& segment = segment_of(state, address.group);
     segment.written_in = generations_.current();
     if (generations_.is_pinned(0)) [[unlikely]] {

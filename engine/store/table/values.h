@@ -15,6 +15,18 @@ std::optional<std::string_view> get_value(Cell& cell);
 
 void put_value(Cell& cell, std::string_view value);
 
+/// The usual put, if it is one: of a value that its generation has written, to one of the same
+/// size.
+[[gnu::always_inline]] inline bool overwrite_value(Cell& cell, std::string_view value) {
+  Record* const record = cell.record();
+  if (record == nullptr || !cell.generations.is_dirty(*record) || record->shape() != Shape::value ||
+      record->size != value.size()) {
+    return false;
+  }
+  copy_bytes(value, record->data());
+  return true;
+}
+
 /// Adds elements to a list without reading it.
 void append_value(Cell& cell, std::string_view elements);
 

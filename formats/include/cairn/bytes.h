@@ -32,25 +32,30 @@ inline void check_size(std::string_view what, std::size_t size, std::size_t limi
 
 // Most keys and values are a few bytes long, and a call to the C library costs more than they do.
 
-inline void copy_bytes(std::string_view from, char* to) {
+[[gnu::always_inline]] inline void copy_bytes(std::string_view from, char* to) {
   const std::size_t size = from.size();
-  if (size >= 8 && size <= 16) {
+  if (size == 8) {
     std::memcpy(to, from.data(), 8);
-    std::memcpy(to + size - 8, from.data() + size - 8, 8);
   } else if (size == 1) {
     *to = from.front();
-  } else {
-    from.copy(to, size);
+  } else if (size == 9) {
+    // A read that spans two recent writes has to wait for both, and for all that came before them.
+    std::memcpy(to, from.data(), 8);
+    to[8] = from[8];
+  } else if (size > 9 && size <= 16) {
+    std::memcpy(to, from.data(), 8);
+    std::memcpy(to + size - 8, from.data() + size - 8, 8);
+  } else if (size > 0) {
+    std::memcpy(to, from.data(), size);
   }
 }
 
 inline bool same_bytes(std::string_view a, std::string_view b) {
   const std::size_t size = a.size();
-  if (size != b.size() || size < 8 || size > 16) {
+  if (size != b.size() || size != 9) {
     return a == b;
   }
-  return std::memcmp(a.data(), b.data(), 8) == 0 &&
-         std::memcmp(a.data() + size - 8, b.data() + size - 8, 8) == 0;
+  return std::memcmp(a.data(), b.data(), 8) == 0 && a[8] == b[8];
 }
 
 /// Converts between native and big-endian order, either way.

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "engine/state/backend_core.h"
+#include "engine/store/table_store.h"
+
+// The way from a handle to the table, inline. An operation waits for two cache misses, and the
+// fewer instructions lie between those of one operation and the next, the more of them overlap.
+
+namespace cairn {
+
+[[gnu::always_inline]] inline detail::Address RawKeyedState::address() const {
+  detail::BackendCore& core = *core_;
+  const RawKey key = core.require_key();
+  if (!has_namespace_) [[unlikely]] {
+    fail_without_namespace();
+  }
+  core.habit = {state_->id, namespace_hash_};
+  const std::uint32_t hash = detail::address_hash(core.key.hash(), namespace_hash_);
+  if (state_->layout.is_plain() && namespace_.size() <= detail::CurrentKey::kNamespaceRoom)
+      [[likely]] {
+    return {key.group, hash, core.key.followed_by(namespace_)};
+  }
+  return {key.group, hash, core.join_address(*state_, namespace_)};
+}
+
+namespace detail {
+
+/// Calls `operation` with the store, as its own class if that is TableStore.
+[[gnu::always_inline]] inline auto with_store(BackendCore& core, const auto& operation) {
+  if (core.kind != BackendKind::batch) [[likely]] {
+    return operation(static_cast<TableStore&>(*core.store));
+  }
+  return operation(*core.store);
+}
+
+}  // namespace detail
+}  // namespace cairn
