@@ -35,7 +35,7 @@ struct Side {
     const std::size_t memory = Sorter::kTotalBytes / 2 / worker_count();
     const std::size_t prefix = GroupPrefix(op.partitioning.max_parallelism()).size();
     if (source == nullptr || divisor == op.partitioning.max_parallelism()) {
-      std::shared_ptr<Cursor> entries =
+      const std::shared_ptr<Cursor> entries =
           source != nullptr ? sorted_cursor(source->read(remainder, selection), {}, memory)
                             : empty_cursor();
       return [=]() -> std::optional<Compared> {
@@ -217,7 +217,7 @@ class OperatorDiff {
     for (auto before = next_before(), after = next_after(); before || after;) {
       const auto order = before && after ? std::tie(before->state, before->key) <=>
                                                std::tie(after->state, after->key)
-                                         : after.has_value() <=> before.has_value();
+                                         : ended_last(before, after);
       if (std::is_neq(order) || !same_value(*before, *after)) {
         sides_[0].write(std::is_lteq(order) ? &*before : nullptr, lines);
         sides_[1].write(std::is_gteq(order) ? &*after : nullptr, lines);

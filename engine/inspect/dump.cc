@@ -53,8 +53,8 @@ class OperatorDump {
     const auto has_key = [&](const Entry& entry, std::string& /*replacement*/) {
       const EntrySplitter& splitter = writers_[entry.state].splitter;
       const std::string_view found = splitter.split_key(entry.key).parts.key;
-      return (splitter.finds_key() ? found == key : found.starts_with(key)) ? Verdict::keep
-                                                                            : Verdict::drop;
+      const bool same = splitter.finds_key() ? found == key : found.starts_with(key);
+      return same ? Verdict::keep : Verdict::drop;
     };
     const auto read = [&](KeyGroup group, std::unique_ptr<Cursor> entries, const Emit& emit) {
       write_group(group, *filtered(std::move(entries), has_key), emit);

@@ -19,7 +19,7 @@ void append_cell(const JsonValue& value, std::string& out) {
   std::string text = is_text ? value.string() : value.canonical();
   // An apostrophe gets one too, so that taking the first one off always gives the text back.
   if (is_text && text.find_first_of("=+-@\t\r'") == 0) {
-    text.insert(0, "'");
+    text = fmt::format("'{}", text);
   }
   if (!text.empty() && text.find_first_of(",;\t\"\r\n") == std::string::npos) {
     out += text;

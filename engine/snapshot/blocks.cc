@@ -74,7 +74,8 @@ BlockIndex BlockFile::read_index() const {
   if (end + bytes.size() != bytes_.size || id_.value_or(index.id) != index.id) {
     fail(ErrorKind::damaged, "{} is not the file that was written", bytes_.name());
   }
-  std::ranges::stable_sort(index.blocks, {}, place_of);
+  std::ranges::sort(index.blocks, {},
+                    [](const Block& block) { return std::pair(place_of(block), block.offset); });
   return index;
 }
 

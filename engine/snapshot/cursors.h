@@ -75,4 +75,9 @@ inline std::unique_ptr<Cursor> chained(std::unique_ptr<Cursor> first,
   });
 }
 
+/// The order of the next items of two merged cursors, when one or both have ended.
+std::strong_ordering ended_last(const auto& a, const auto& b) {
+  return static_cast<int>(!a) <=> static_cast<int>(!b);
+}
+
 }  // namespace cairn::detail

@@ -29,7 +29,7 @@ class LogSource final : public KeyedSource {
 
   std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
     std::unique_ptr<Cursor> changes = sorted_changes(group, selection);
-    std::optional<Entry> first = changes->next();
+    const std::optional<Entry> first = changes->next();
     return make_cursor(
         true,
         [changes = std::move(changes), ahead = first, key = std::string(),
@@ -90,7 +90,7 @@ class ReplayCursor final : public Cursor {
       logged_ = std::is_gteq(order_) ? log_->next() : logged_;
       order_ = old_ && logged_
                    ? std::tie(old_->state, old_->key) <=> std::tie(logged_->state, logged_->key)
-                   : logged_.has_value() <=> old_.has_value();
+                   : ended_last(old_, logged_);
       if (!logged_ || std::is_lt(order_)) {
         return old_;
       }

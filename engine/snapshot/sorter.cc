@@ -145,10 +145,10 @@ void Sorter::sort() {
   }
   std::ranges::sort(items_, in_order);
   if (repeats_ == Repeats::last_only) {
-    const auto first_kept =
-        std::unique(items_.rbegin(), items_.rend(),
-                    [&](const Item& a, const Item& b) { return std::is_eq(compare(a, b)); });
-    items_.erase(items_.begin(), first_kept.base());
+    const auto repeats = std::ranges::unique(
+        std::ranges::subrange(items_.rbegin(), items_.rend()),
+        [&](const Item& a, const Item& b) { return std::is_eq(compare(a, b)); });
+    items_.erase(items_.begin(), repeats.begin().base());
   }
 }
 

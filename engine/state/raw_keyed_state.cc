@@ -2,6 +2,7 @@
 
 #include "cairn/raw_state.h"
 #include "engine/state/backend_core.h"
+#include "engine/store/table/key_start.h"
 #include "formats/fail.h"
 #include "formats/json_text.h"
 
@@ -86,7 +87,7 @@ RawKeyedState::RawKeyedState(std::shared_ptr<detail::BackendCore> core,
 }
 
 void RawKeyedState::set_namespace(std::string_view name_space) {
-  if (has_namespace_ && name_space == namespace_) {
+  if (has_namespace_ && detail::same_bytes(name_space, namespace_)) {
     return;
   }
   has_namespace_ = false;

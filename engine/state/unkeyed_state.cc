@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <algorithm>
-
 #include "formats/fail.h"
 #include "formats/json_text.h"
 

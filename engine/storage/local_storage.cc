@@ -32,7 +32,8 @@ class LocalStorage final : public Storage {
       std::size_t unsynced = 0;
       content([&](std::string_view bytes) {
         file.append(bytes);
-        if ((unsynced += bytes.size()) >= kBytesPerSync) {
+        unsynced += bytes.size();
+        if (unsynced >= kBytesPerSync) {
           file.start_sync();
           unsynced = 0;
         }

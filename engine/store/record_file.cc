@@ -20,7 +20,7 @@ std::vector<const Record*> by_namespace(std::span<const Record* const> records,
     hashed.emplace_back(
         checksum_of(record->address().substr(shape.namespace_start(record->address()))), record);
   });
-  std::sort(hashed.begin(), hashed.end());
+  std::ranges::sort(hashed);
   std::vector<const Record*> grouped(records.size());
   std::ranges::transform(hashed, grouped.begin(), [](const auto& each) { return each.second; });
   return grouped;

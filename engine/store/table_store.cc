@@ -144,6 +144,7 @@ GenerationNumber TableStore::flush(Changelog::Occasion occasion) {
   const Timestamp now = clock_->now();
   const std::shared_ptr<const Generation> generation = table_.freeze();
   Changelog* const changelog = changelog_.get();
+  const bool wants_base = changelog != nullptr && changelog->wants_base(occasion, now);
   if (changelog != nullptr) {
     changelog->log(generation, shapes_);
   }
@@ -155,7 +156,7 @@ GenerationNumber TableStore::flush(Changelog::Occasion occasion) {
     }
     apply(*generation, now);
   });
-  if (changelog != nullptr && changelog->wants_base(occasion, now)) {
+  if (wants_base) {
     changelog->add_base(capture_files(), counted_.size(), occasion, now);
   }
   return generation->number;

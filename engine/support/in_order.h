@@ -15,8 +15,8 @@ std::size_t worker_count();
 struct OrderedTasks {
   std::size_t count = 0;
   std::function<void(std::size_t task, const Emit&)> produce;  ///< On any thread.
-  std::function<void(std::string_view chunk)> take;            ///< On the caller's, as is the next.
-  std::function<void(std::size_t task)> finish;
+  std::function<void(std::string_view chunk)> take = {};       ///< On the caller's, as is the next.
+  std::function<void(std::size_t task)> finish = [](std::size_t /*task*/) {};
 };
 
 /// Output that waits for its turn is bounded. The first failure, in the order of the tasks, stops

@@ -49,7 +49,8 @@ class AvroSchemaReader {
   EncodingPtr find(const std::string& name, const std::string& name_space) {
     auto found = named_.find(full_name(name, name_space));
     found = found != named_.end() ? found : named_.find(name);
-    if (found == named_.end() || (nodes_ += found->second.nodes) > kMostNodes) {
+    nodes_ += found != named_.end() ? found->second.nodes : 0;
+    if (found == named_.end() || nodes_ > kMostNodes) {
       fail(ErrorKind::incompatible, "the schema is recursive or too large");
     }
     return found->second.encoding;

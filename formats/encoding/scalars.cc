@@ -152,7 +152,7 @@ class UnitEncoding final : public Encoding {
       : Encoding({.fixed_bytes = bytes.size()}), bytes_(bytes), json_(json) {}
 
   void to_json(ByteReader& in, JsonText& out) const override {
-    if (!same_bytes(take(in), bytes_)) {
+    if (take(in) != bytes_) {
       fail(ErrorKind::damaged, "a type with one value has another");
     }
     out.raw(json_);

@@ -288,6 +288,7 @@ std::vector<OperatorState> parse_operator_states(std::string_view stream,
 
   std::map<std::string, Elements> elements = read_elements(stream, parts, compressed);
   std::vector<OperatorState> states;
+  states.reserve(infos.size());
   for (const StateInfo& info : infos) {
     states.push_back(measured(info, std::make_shared<Elements>(std::move(elements[info.name]))));
   }

@@ -23,18 +23,18 @@ class JavaStreamParser {
 
   enum Code : std::uint8_t {
     kNothing = 0x70,
-    kReference,
-    kClassDescriptor,
-    kObject,
-    kString,
-    kArray,
-    kClass,
-    kBlock,
-    kEndOfBlocks,
+    kReference = 0x71,
+    kClassDescriptor = 0x72,
+    kObject = 0x73,
+    kString = 0x74,
+    kArray = 0x75,
+    kClass = 0x76,
+    kBlock = 0x77,
+    kEndOfBlocks = 0x78,
     kLongBlock = 0x7A,
     kLongString = 0x7C,
-    kProxyDescriptor,
-    kEnum,
+    kProxyDescriptor = 0x7D,
+    kEnum = 0x7E,
   };
   enum Flag : std::uint8_t { kWritesItself = 1, kExternalizable = 4 };
 

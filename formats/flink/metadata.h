@@ -97,6 +97,7 @@ struct Metadata {
   std::vector<StreamHandle> files = {};   ///< Every handle that is not inlined.
 };
 
+// NOLINTNEXTLINE(modernize-raw-string-literal): it is a number, not text.
 inline constexpr std::string_view kMetadataMagic = "\x49\x60\x67\x2D";
 
 /// The id that Flink gives an operator with this uid, in hex.

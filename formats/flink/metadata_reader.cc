@@ -80,7 +80,8 @@ class MetadataParser {
                 op.max_parallelism <= kHighestMaxParallelism,
             "an operator's parallelism is out of bounds");
     require(ids_.insert(op.id).second, "an operator is there twice");
-    if ((subtasks_ += op.parallelism) > kMostSubtasks) {
+    subtasks_ += op.parallelism;
+    if (subtasks_ > kMostSubtasks) {
       fail(ErrorKind::incompatible, "it has more than {} subtasks", kMostSubtasks);
     }
     if (metadata_.version == 2) {

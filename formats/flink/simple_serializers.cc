@@ -1,5 +1,7 @@
 #include "formats/flink/simple_serializers.h"
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "formats/encoding/composites.h"
@@ -60,7 +62,7 @@ void add_windows(SimpleSerializers& all) {
   for (const char* folder :
        {"streaming.api.windowing.windows.", "table.runtime.operators.window."}) {
     const auto window = [&](const std::string& name) {
-      return folder + name + "$Serializer$" + name + "SerializerSnapshot";
+      return fmt::format("{0}{1}$Serializer${1}SerializerSnapshot", folder, name);
     };
     all[window("TimeWindow")] = own_serializer(TypeKind::time_window);
     all[window("GlobalWindow")] = flink_serializer("GlobalWindow", unit_encoding());

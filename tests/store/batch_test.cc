@@ -25,7 +25,7 @@ TEST_CASE("the batch backend holds the current key's state and timers alone", "[
     REQUIRE(counts.backend.metrics().entries == 5);
     timers.fire_all([&](const auto& /*timer*/) { sum += counts.state.get().value(); });
   }
-  CHECK(sum == 1000 * 4 * 3);
+  CHECK(sum == 12'000);
   CHECK_FALSE(fs::exists(rig.dir / "work"));
 }
 

@@ -22,7 +22,7 @@ std::string shortened(std::string text, std::size_t longest) {
     while (end > 0 && (text[end] & 0xC0) == 0x80) {
       --end;
     }
-    text.replace(end, std::string::npos, "...");
+    text.erase(end).append("...");
   }
   return text;
 }

@@ -252,7 +252,8 @@ class DescriptionReader {
   }
 
   template <typename Map>
-  typename Map::mapped_type described(const Map& map, const typename Map::key_type& key) const {
+  [[nodiscard]] typename Map::mapped_type described(const Map& map,
+                                                    const typename Map::key_type& key) const {
     const auto found = map.find(key);
     if (found == map.end()) {
       fail_mismatch();

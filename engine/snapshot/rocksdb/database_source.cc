@@ -15,12 +15,15 @@ struct View {
   rocksdb::ManagedSnapshot snapshot;
 };
 
+constexpr std::size_t kReadAheadBytes = std::size_t{64} << 10;
+
 class IteratorCursor final : public Cursor {
  public:
   IteratorCursor(std::shared_ptr<View> view, std::string key_prefix, const Selection& selection)
       : view_(std::move(view)),
         first_key_(std::move(key_prefix)),
-        end_key_(after_prefix(first_key_)) {
+        end_key_(after_prefix(first_key_)),
+        whole_group_(selection.key_prefix.empty()) {
     for (const auto& [name, number] : selection.states) {
       if (const auto family = view_->families.find(name); family != view_->families.end()) {
         states_.emplace_back(number, family->second);
@@ -52,6 +55,7 @@ class IteratorCursor final : public Cursor {
     options.snapshot = view_->snapshot.snapshot();
     options.iterate_upper_bound = &bound_;
     options.fill_cache = false;
+    options.readahead_size = whole_group_ ? kReadAheadBytes : 0;
     iterator_.reset(view_->database->db().NewIterator(options, states_[state_].second));
     iterator_->Seek(first_key_);
   }
@@ -59,6 +63,7 @@ class IteratorCursor final : public Cursor {
   const std::shared_ptr<View> view_;
   const std::string first_key_;
   const std::string end_key_;
+  const bool whole_group_;
   const rocksdb::Slice bound_{end_key_};
   std::vector<std::pair<std::size_t, rocksdb::ColumnFamilyHandle*>> states_;
   std::size_t state_ = 0;

@@ -113,6 +113,8 @@ rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache>
   table.cache_index_and_filter_blocks = true;
   table.index_type = rocksdb::BlockBasedTableOptions::kTwoLevelIndexSearch;
   table.partition_filters = true;
+  // Every read looks at every file in level 0, and their size follows from the budget.
+  table.pin_l0_filter_and_index_blocks_in_cache = filters;
 
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));

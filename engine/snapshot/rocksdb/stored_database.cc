@@ -47,7 +47,7 @@ void assemble(const StoredDatabase& database, const fs::path& directory, Linking
       file.bytes.read_chunks(append);
     }
   };
-  run_in_order({database.files.size(), place, {}, [](std::size_t /*number*/) {}}, worker_count());
+  run_in_order({database.files.size(), place}, worker_count());
 }
 
 /// RocksDB takes a damaged end of its manifest for a crash, and opens an older version silently.

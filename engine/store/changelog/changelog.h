@@ -23,7 +23,7 @@ class Changelog {
 
   void log(std::shared_ptr<const Generation> generation, RecordShapes shapes);
 
-  /// Whether the store should capture a new base, directly after a generation has been logged.
+  /// Whether the store should capture a new base after the generation that is logged next.
   [[nodiscard]] bool wants_base(Occasion occasion, Timestamp now) const;
 
   /// `base` has the first `states` states as of the generation that was logged last. One that is

@@ -11,6 +11,7 @@
 #include "engine/snapshot/rocksdb/compat.h"
 #include "engine/store/rocksdb/sorted_files.h"
 #include "engine/store/table/changes.h"
+#include "engine/support/in_order.h"
 #include "formats/fail.h"
 
 namespace cairn::detail {
@@ -76,6 +77,10 @@ Family& Database::family_named(const std::string& name, bool found) {
     options.disable_auto_compactions = found;
     options.sst_partitioner_factory = stripes_.partitioner();
     options.level_compaction_dynamic_level_bytes = true;
+    // A flush is as large as a good part of the budget, so merging fewer at a time rewrites too
+    // much.
+    options.level0_file_num_compaction_trigger = kMaxLevel0Files / 2;
+    options.max_bytes_for_level_base = std::uint64_t{512} << 20;
     options.level0_slowdown_writes_trigger = kNeverStall;
     options.level0_stop_writes_trigger = kNeverStall;
     options.soft_pending_compaction_bytes_limit = 0;
@@ -148,8 +153,17 @@ void Database::get_all(
   const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
   std::vector<rocksdb::PinnableSlice> values(keys.size());
   std::vector<rocksdb::Status> found(keys.size());
-  opened_->db().MultiGet(rocksdb::ReadOptions(), families_[state]->handle, keys.size(),
-                         slices.data(), values.data(), found.data(), /*sorted_input=*/true);
+  // A read takes about half as long as starting a thread.
+  constexpr std::size_t kFewestKeysPerThread = 64;
+  const std::size_t parts =
+      std::clamp<std::size_t>(keys.size() / kFewestKeysPerThread, 1, worker_count());
+  const auto read_part = [&](std::size_t part, const Emit& /*emit*/) {
+    const std::size_t first = keys.size() * part / parts;
+    opened_->db().MultiGet(rocksdb::ReadOptions(), families_[state]->handle,
+                           (keys.size() * (part + 1) / parts) - first, slices.data() + first,
+                           values.data() + first, found.data() + first, /*sorted_input=*/true);
+  };
+  run_in_order({parts, read_part}, parts);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!found[i].IsNotFound()) {
       check(found[i], "read state");

@@ -171,7 +171,7 @@ class Restorer {
       }
       std::ranges::for_each(files[task], &SortedFiles::finish_file);
     };
-    run_in_order({tasks, write, {}, [](std::size_t /*task*/) {}}, worker_count());
+    run_in_order({tasks, write}, worker_count());
     source.passed(groups.end - 1, /*last=*/true);
     for (StateId state = 0; state < config_.states.size(); ++state) {
       for (std::size_t task = 1; task < tasks; ++task) {

@@ -70,7 +70,7 @@ void for_each_change(std::span<Record* const> written, GroupPrefix prefix,
     for_each_prefetched(records, std::identity(), [&](const Record* record) {
       sorted.push_back({KeyStart(record->address()), record});
     });
-    std::sort(sorted.begin(), sorted.end());
+    std::ranges::sort(sorted, std::less());
     for_each_prefetched(std::span(sorted), &SortKey::record, [&](const SortKey& each) {
       visit_record(*each.record, Extent::changes, [&](const Change& change) {
         key.clear();

@@ -135,7 +135,7 @@ void Generations::retire(StateId state, Record* record, GenerationNumber dropped
 
 void Generations::free_record(StateId state, Record* record) {
   if (const PageDirectory* directory = PageDirectory::of(record)) {
-    change_overhead(state, directory->bytes, 0);
+    change_overhead(state, directory->bytes(), 0);
   }
   charge(state, record->footprint(), 0);
   destroy(record);

@@ -7,6 +7,20 @@
 
 namespace cairn::detail {
 
+/// It reads words where they were probably written as words, and is quicker than a call.
+[[gnu::always_inline]] inline bool same_bytes(std::string_view a, std::string_view b) {
+  const std::size_t size = a.size();
+  if (size != b.size() || size > 32 || size % 8 > 1) {
+    return a == b;
+  }
+  for (std::size_t i = 0; i + 8 <= size; i += 8) {
+    if (std::memcmp(a.data() + i, b.data() + i, 8) != 0) {
+      return false;
+    }
+  }
+  return size % 8 == 0 || a.back() == b.back();
+}
+
 /// The first 16 bytes of a key as numbers. Where two differ, they are in the order of their keys.
 struct KeyStart {
   explicit KeyStart(std::string_view key) {
@@ -27,7 +41,9 @@ struct KeyStart {
 
   friend bool operator==(const KeyStart&, const KeyStart&) = default;
   friend bool operator<(const KeyStart& a, const KeyStart& b) {
-    return a.high != b.high ? a.high < b.high : a.low < b.low;
+    // Without branches, which a search could not predict.
+    return (static_cast<int>(a.high < b.high) |
+            (static_cast<int>(a.high == b.high) & static_cast<int>(a.low < b.low))) != 0;
   }
 
   std::uint64_t high = 0;

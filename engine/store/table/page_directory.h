@@ -1,7 +1,8 @@
 #pragma once
 
-#include <map>
+#include <iterator>
 #include <string>
+#include <vector>
 
 #include "engine/store/table/record.h"
 
@@ -9,29 +10,23 @@ namespace cairn::detail {
 
 /// The pages of a map that has several, by the lowest key of their ranges. The ranges leave no
 /// gaps, and the first starts at "". A record of Shape::directory owns it, but not its pages.
-struct PageDirectory {
-  /// A key whose start is kept as numbers, which decide nearly every comparison.
-  template <typename Text>
-  struct Bound {
-    explicit Bound(std::string_view key) : start(key), bytes(key) {}
-    KeyStart start;
-    Text bytes;
-  };
-
-  struct Order {
-    using is_transparent = void;
-    bool operator()(const auto& a, const auto& b) const {
-      return a.start == b.start ? std::string_view(a.bytes) < b.bytes : a.start < b.start;
-    }
-  };
-
+///
+/// It is a sorted array of sorted arrays, and is searched by the starts of the keys alone. A tree
+/// of nodes would cost a cache miss at each level.
+class PageDirectory {
+ public:
   struct Node {
     Record* page = nullptr;  ///< Null if nothing is known of the range.
     bool referenced = false;
+    std::string lower = {};
   };
 
-  using Probe = Bound<std::string_view>;
-  using Nodes = std::map<Bound<std::string>, Node, Order>;
+  /// Adding a node makes all others invalid, and removing one those from there on.
+  struct Position {
+    std::size_t leaf = 0;
+    std::size_t index = 0;
+    friend bool operator==(const Position&, const Position&) = default;
+  };
 
   /// The payload of its record.
   struct Head {
@@ -45,11 +40,51 @@ struct PageDirectory {
                : nullptr;
   }
 
-  Nodes nodes;
-  std::size_t bytes = 0;  ///< Of the nodes.
+  explicit PageDirectory(Record* only_page);
+
+  Node& operator[](Position at) { return leaves_[at.leaf].nodes[at.index]; }
+
+  /// The node whose range has the key.
+  [[nodiscard]] Position find(std::string_view key) const;
+
+  [[nodiscard]] static Position begin() { return {}; }
+  [[nodiscard]] Position end() const { return {leaves_.size(), 0}; }
+  [[nodiscard]] Position next(Position at) const {
+    return ++at.index < leaves_[at.leaf].nodes.size() ? at : Position{at.leaf + 1, 0};
+  }
+  [[nodiscard]] Position previous(Position at) const {
+    return at.index > 0 ? Position{at.leaf, at.index - 1}
+                        : Position{at.leaf - 1, leaves_[at.leaf - 1].nodes.size() - 1};
+  }
+
+  /// Returns the new node's position.
+  Position add_after(Position at, std::string_view lower, Record* page);
+
+  /// Gives the range to the node before it, and returns the position of the one after it.
+  Position remove(Position at);
+
+  void for_each_page(const auto& visit) const {
+    for (const Leaf& leaf : leaves_) {
+      std::ranges::for_each(leaf.nodes, visit, &Node::page);
+    }
+  }
+
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
   GenerationNumber made_in = 0;
   std::string hand;             ///< Where eviction goes on.
   GenerationNumber tidied = 0;  ///< The newest released generation at the last tidying.
+
+ private:
+  /// None is empty.
+  struct Leaf {
+    std::vector<KeyStart> starts;
+    std::vector<Node> nodes;
+  };
+
+  std::vector<KeyStart> starts_;  // of each leaf's first node
+  std::vector<Leaf> leaves_;
+  std::size_t bytes_;
 };
 
 }  // namespace cairn::detail

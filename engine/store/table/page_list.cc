@@ -7,24 +7,19 @@
 namespace cairn::detail {
 namespace {
 
-std::size_t node_bytes(std::string_view lower) {
-  constexpr std::size_t kTreeNodeAndStringOverhead = 128;
-  return kTreeNodeAndStringOverhead + lower.size();
-}
-
 bool is_whole(const Record* page) { return page != nullptr && page->shape() == Shape::page; }
 
 }  // namespace
 
 std::string_view PageList::Place::lower() const {
-  return directory != nullptr ? std::string_view(node->first.bytes) : std::string_view();
+  return directory != nullptr ? std::string_view((*directory)[node].lower) : std::string_view();
 }
 
 std::optional<std::string_view> PageList::Place::upper() const {
-  if (directory == nullptr || std::next(node) == directory->nodes.end()) {
+  if (directory == nullptr || directory->next(node) == directory->end()) {
     return std::nullopt;
   }
-  return std::next(node)->first.bytes;
+  return (*directory)[directory->next(node)].lower;
 }
 
 PageList::Place PageList::find(std::string_view key) const {
@@ -32,21 +27,20 @@ PageList::Place PageList::find(std::string_view key) const {
   if (pages == nullptr) {
     return {cell_.record()};
   }
-  const auto node = std::prev(pages->nodes.upper_bound(PageDirectory::Probe(key)));
-  node->second.referenced = true;
-  if (const auto* page = reinterpret_cast<const char*>(node->second.page)) {
-    constexpr std::size_t kUsualPageBytes = 768;
-    for (std::size_t offset = 0; offset < kUsualPageBytes; offset += 64) {
-      prefetch_line(page + offset);
-    }
+  const Node node = pages->find(key);
+  (*pages)[node].referenced = true;
+  Record* const page = (*pages)[node].page;
+  constexpr std::size_t kUsualPageBytes = 640;
+  for (std::size_t offset = 0; page != nullptr && offset < kUsualPageBytes; offset += 64) {
+    prefetch_line(reinterpret_cast<const char*>(page) + offset);
   }
-  return {node->second.page, pages, node};
+  return {page, pages, node};
 }
 
 void PageList::set(Place& place, Record* page) {
   place.page = page;
   if (place.directory != nullptr) {
-    place.node->second.page = page;
+    (*place.directory)[place.node].page = page;
   } else {
     cell_.set(page);
   }
@@ -69,13 +63,12 @@ void PageList::replace(const Place& place, const std::vector<Piece>& pieces) {
 
   Place first = place;
   if (pieces.size() > 1 && first.directory == nullptr) {
-    first.directory = &make_directory();
-    first.node = first.directory->nodes.begin();
-  }
-  for (std::size_t i = pieces.size() - 1; i > 0; --i) {
-    add_node(*first.directory, std::next(first.node), pieces[i].lower, make_page(pieces[i]));
+    first.directory = &set_directory(std::make_unique<PageDirectory>(place.page));
   }
   set(first, make_page(pieces.front()));
+  for (std::size_t i = 1; i < pieces.size(); ++i) {
+    first.node = add_node(*first.directory, first.node, pieces[i].lower, make_page(pieces[i]));
+  }
   if (place.page != nullptr) {
     generations.drop(cell_.state, place.page);
   }
@@ -93,8 +86,8 @@ void PageList::tidy() {
   PageDirectory* const pages = directory();
   if (pages != nullptr &&
       std::exchange(pages->tidied, cell_.generations.released()) != cell_.generations.released()) {
-    for (auto node = pages->nodes.begin(); node != pages->nodes.end();) {
-      node = is_useless(node->second.page) ? merge_empty(*pages, node) : std::next(node);
+    for (Node node = PageDirectory::begin(); node != pages->end();) {
+      node = is_useless((*pages)[node].page) ? merge_empty(*pages, node) : pages->next(node);
     }
   }
   simplify();
@@ -102,19 +95,19 @@ void PageList::tidy() {
 
 bool PageList::evict(std::size_t target_bytes) {
   PageDirectory& pages = *directory();
-  auto node = pages.nodes.lower_bound(PageDirectory::Probe(pages.hand));
-  while (node != pages.nodes.end() && cell_.generations.used_bytes() > target_bytes) {
-    Record*& page = node->second.page;
+  Node node = pages.find(pages.hand);
+  while (node != pages.end() && cell_.generations.used_bytes() > target_bytes) {
+    Record*& page = pages[node].page;
     if (page != nullptr && cell_.generations.is_clean(*page) &&
-        !std::exchange(node->second.referenced, false)) {
+        !std::exchange(pages[node].referenced, false)) {
       cell_.generations.drop(cell_.state, std::exchange(page, nullptr));
     }
-    const bool joins_previous =
-        page == nullptr && node != pages.nodes.begin() && std::prev(node)->second.page == nullptr;
-    node = joins_previous ? remove_node(pages, node) : std::next(node);
+    const bool joins_previous = page == nullptr && node != PageDirectory::begin() &&
+                                pages[pages.previous(node)].page == nullptr;
+    node = joins_previous ? remove_node(pages, node) : pages.next(node);
   }
-  const bool finished = node == pages.nodes.end();
-  pages.hand = finished ? "" : node->first.bytes;
+  const bool finished = node == pages.end();
+  pages.hand = finished ? "" : pages[node].lower;
   simplify();
   return finished;
 }
@@ -123,8 +116,7 @@ void PageList::copy_pinned_directory() {
   if (const PageDirectory* pages = directory();
       pages != nullptr && cell_.generations.is_pinned(pages->made_in)) {
     Record* const old = cell_.record();
-    cell_.generations.change_overhead(cell_.state, 0,
-                                      set_directory(std::make_unique<PageDirectory>(*pages)).bytes);
+    set_directory(std::make_unique<PageDirectory>(*pages));
     cell_.generations.drop(cell_.state, old);
   }
 }
@@ -135,37 +127,34 @@ PageDirectory& PageList::set_directory(std::unique_ptr<PageDirectory> pages) {
                                           sizeof(PageDirectory::Head));
   head->set_trailer(PageDirectory::Head{pages.get()});
   cell_.set(head);
+  cell_.generations.change_overhead(cell_.state, 0, pages->bytes());
   return *pages.release();
 }
 
-PageDirectory& PageList::make_directory() {
-  auto pages = std::make_unique<PageDirectory>();
-  add_node(*pages, pages->nodes.end(), "", cell_.record());
-  return set_directory(std::move(pages));
-}
-
-PageList::Node PageList::add_node(PageDirectory& directory, Node before, std::string_view lower,
+PageList::Node PageList::add_node(PageDirectory& directory, Node after, std::string_view lower,
                                   Record* page) {
-  directory.bytes += node_bytes(lower);
-  cell_.generations.change_overhead(cell_.state, 0, node_bytes(lower));
-  return directory.nodes.emplace_hint(before, lower, PageDirectory::Node{page});
+  const std::size_t before = directory.bytes();
+  const Node added = directory.add_after(after, lower, page);
+  cell_.generations.change_overhead(cell_.state, before, directory.bytes());
+  return added;
 }
 
 PageList::Node PageList::remove_node(PageDirectory& directory, Node node) {
-  directory.bytes -= node_bytes(node->first.bytes);
-  cell_.generations.change_overhead(cell_.state, node_bytes(node->first.bytes), 0);
-  return directory.nodes.erase(node);
+  const std::size_t before = directory.bytes();
+  const Node next = directory.remove(node);
+  cell_.generations.change_overhead(cell_.state, before, directory.bytes());
+  return next;
 }
 
 /// A whole neighbour takes the range over. Returns the next node to look at.
 PageList::Node PageList::merge_empty(PageDirectory& directory, Node node) {
-  const auto next = std::next(node);
-  if (node != directory.nodes.begin() && is_whole(std::prev(node)->second.page)) {
-    cell_.generations.drop(cell_.state, node->second.page);
+  const Node next = directory.next(node);
+  if (node != PageDirectory::begin() && is_whole(directory[directory.previous(node)].page)) {
+    cell_.generations.drop(cell_.state, directory[node].page);
     return remove_node(directory, node);
   }
-  if (next != directory.nodes.end() && is_whole(next->second.page)) {
-    cell_.generations.drop(cell_.state, std::exchange(node->second, next->second).page);
+  if (next != directory.end() && is_whole(directory[next].page)) {
+    cell_.generations.drop(cell_.state, std::exchange(directory[node].page, directory[next].page));
     remove_node(directory, next);
     return node;
   }
@@ -178,8 +167,9 @@ bool PageList::is_useless(const Record* page) const {
 
 /// Does without a directory that has one page, and without a lone page that says nothing new.
 void PageList::simplify() {
-  if (PageDirectory* pages = directory(); pages != nullptr && pages->nodes.size() == 1) {
-    Record* const only = pages->nodes.begin()->second.page;
+  if (PageDirectory* pages = directory();
+      pages != nullptr && pages->next(PageDirectory::begin()) == pages->end()) {
+    Record* const only = (*pages)[PageDirectory::begin()].page;
 
     if (only == nullptr) {
       cell_.segment.resident = false;

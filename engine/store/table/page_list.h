@@ -20,7 +20,7 @@ class PageList {
   struct Place {
     Record* page = nullptr;
     PageDirectory* directory = nullptr;
-    PageDirectory::Nodes::iterator node = {};
+    PageDirectory::Position node = {};
 
     [[nodiscard]] bool whole() const { return page != nullptr && page->shape() == Shape::page; }
     [[nodiscard]] std::string_view lower() const;
@@ -42,7 +42,7 @@ class PageList {
   void set(Place& place, Record* page);
 
   /// Puts pieces, which cover the same range, in the place of a page. They are dirty unless it was
-  /// clean. They may point into the page.
+  /// clean. They may point into the page, but only the first into the directory.
   void replace(const Place& place, const std::vector<Piece>& pieces);
 
   /// Drops a clean, whole page without live entries, if something else can vouch for its range.
@@ -63,13 +63,13 @@ class PageList {
   }
 
  private:
-  using Node = PageDirectory::Nodes::iterator;
+  using Node = PageDirectory::Position;
 
   [[nodiscard]] PageDirectory* directory() const { return PageDirectory::of(cell_.record()); }
   void copy_pinned_directory();
   PageDirectory& set_directory(std::unique_ptr<PageDirectory> pages);
-  PageDirectory& make_directory();
-  Node add_node(PageDirectory& directory, Node before, std::string_view lower, Record* page);
+
+  Node add_node(PageDirectory& directory, Node after, std::string_view lower, Record* page);
   Node remove_node(PageDirectory& directory, Node node);
   Node merge_empty(PageDirectory& directory, Node node);
   [[nodiscard]] bool is_useless(const Record* page) const;

@@ -98,7 +98,7 @@ class RecordIndex {
 
   /// The first slot that may have this hash and that `accept` takes, or null.
   template <typename Accept>
-  [[gnu::always_inline]] Slot* find_if(std::uint32_t hash, const Accept& accept) const {
+  [[nodiscard, gnu::always_inline]] Slot* find_if(std::uint32_t hash, const Accept& accept) const {
     if (count_ == 0) {
       return nullptr;
     }

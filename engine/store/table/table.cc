@@ -24,9 +24,7 @@ Table::~Table() {
     for (const RecordIndex::Shard& shard : segment.index.shards()) {
       for_each_prefetched(shard.all(), &RecordIndex::Slot::record, [](RecordIndex::Slot slot) {
         if (const PageDirectory* directory = PageDirectory::of(slot.record())) {
-          for (const auto& [lower, node] : directory->nodes) {
-            Generations::destroy(node.page);
-          }
+          directory->for_each_page(Generations::destroy);
         }
         Generations::destroy(slot.record());
       });

@@ -50,7 +50,7 @@ class Table {
     segment_of(state, group).index.prefetch(hash);
   }
   void prefetch_record(StateId state, KeyGroup group, std::uint32_t hash) {
-    segment_of(state, group).index.find_if(hash, [](RecordIndex::Slot candidate) {
+    (void)segment_of(state, group).index.find_if(hash, [](RecordIndex::Slot candidate) {
       candidate.prefetch_record();
       return true;
     });

@@ -8,9 +8,7 @@ std::vector<const Record*> TableSnapshot::records(StateId state, KeyGroup group)
   std::vector<const Record*> found;
   const auto add = [&](RecordIndex::Slot slot) {
     if (const PageDirectory* directory = PageDirectory::of(slot.record())) {
-      for (const auto& [lower, node] : directory->nodes) {
-        found.push_back(node.page);
-      }
+      directory->for_each_page([&](const Record* page) { found.push_back(page); });
     } else if (!slot.empty() && slot.record()->shape() != Shape::absent) {
       found.push_back(slot.record());
     }

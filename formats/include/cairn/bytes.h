@@ -30,6 +30,10 @@ inline void check_size(std::string_view what, std::size_t size, std::size_t limi
   }
 }
 
+// GCC warns of the branches that a short literal never takes.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Warray-bounds"
+
 // Most keys and values are a few bytes long, and a call to the C library costs more than they do.
 
 [[gnu::always_inline]] inline void copy_bytes(std::string_view from, char* to) {
@@ -50,13 +54,7 @@ inline void check_size(std::string_view what, std::size_t size, std::size_t limi
   }
 }
 
-inline bool same_bytes(std::string_view a, std::string_view b) {
-  const std::size_t size = a.size();
-  if (size != b.size() || size != 9) {
-    return a == b;
-  }
-  return std::memcmp(a.data(), b.data(), 8) == 0 && a[8] == b[8];
-}
+#pragma GCC diagnostic pop
 
 /// Converts between native and big-endian order, either way.
 template <std::unsigned_integral T>
