@@ -1,3 +1,10 @@
+if(CAIRN_SANITIZE MATCHES fuzzer)
+  add_executable(cairn_fuzz fuzz/libfuzzer.cc fuzz/targets.cc)
+  target_include_directories(cairn_fuzz PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(cairn_fuzz PRIVATE cairn_formats fmt::fmt -fsanitize=fuzzer)
+  return()
+endif()
+
 find_package(Catch2 REQUIRED)
 include(Catch)
 
@@ -7,18 +14,25 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fixtures/flink.ta
 file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/flink.tar.xz
      DESTINATION ${PROJECT_BINARY_DIR}/fixtures)
 
+add_library(cairn_test_job STATIC reliability/job.cc)
+cairn_own_code(cairn_test_job)
+target_include_directories(cairn_test_job PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(cairn_test_job PUBLIC cairn::cairn)
+cairn_add_program(cairn_subject reliability/subject.cc)
+target_link_libraries(cairn_subject PRIVATE cairn_test_job)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc support/*.cc)
-add_executable(cairn_tests ${sources})
+add_executable(cairn_tests ${sources} fuzz/targets.cc reliability/drill.cc)
 cairn_own_code(cairn_tests)
 # Optimising assertions takes longer than running them.
 target_compile_options(cairn_tests PRIVATE -O0)
-target_include_directories(cairn_tests PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(cairn_tests PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                           CAIRN_PROGRAM_DIR="$<TARGET_FILE_DIR:cairn_cli>")
-target_link_libraries(cairn_tests PRIVATE cairn::cairn cairn_test_proto Catch2::Catch2WithMain fmt::fmt
-                      nlohmann_json::nlohmann_json)
+                           CAIRN_PROGRAM_DIR="$<TARGET_FILE_DIR:cairn_cli>"
+                           $<$<BOOL:${CAIRN_SANITIZE}>:CAIRN_SANITIZED>)
+target_link_libraries(cairn_tests PRIVATE cairn_test_job cairn_test_proto Catch2::Catch2WithMain
+                      fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RocksDB ${CMAKE_DL_LIBS})
 target_precompile_headers(cairn_tests PRIVATE support/support.h)
-add_dependencies(cairn_tests cairn_cli wordcount cairn-bench)
+add_dependencies(cairn_tests cairn_cli wordcount cairn-bench cairn_subject)
 
 # Under ThreadSanitizer, only the tests of the background paths are worth their time.
 set(selection ~[.])

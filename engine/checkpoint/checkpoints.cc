@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/checkpoint/round.h"
+#include "engine/snapshot/fall_back.h"
 #include "formats/fail.h"
 
 namespace cairn {
@@ -27,8 +28,10 @@ Pending<Snapshot> Checkpoint::commit() const { return round_->commit(); }
 
 Checkpoints::Checkpoints(const Location& directory, const CheckpointsOptions& options)
     : keep_(checked_keep(options.keep)),
-      publisher_(std::make_shared<detail::Publisher>(directory.storage(), /*hosted=*/false,
-                                                     options.must_exist)),
+      fall_back_(options.fall_back),
+      publisher_(std::make_shared<detail::Publisher>(
+          directory.storage(),
+          detail::Takeover{.must_exist = options.must_exist, .fall_back = options.fall_back})),
       next_id_(std::max(options.first_id, publisher_->writer().head().last_checkpoint_id + 1)) {}
 
 Checkpoints::~Checkpoints() { publisher_->stop(); }
@@ -39,7 +42,8 @@ std::optional<Snapshot> Checkpoints::latest() const {
   if (listing.items.empty()) {
     return std::nullopt;
   }
-  return pick_checkpoint(listing, *storage, std::nullopt);
+  return fall_back_ ? newest_good(listing, *storage)
+                    : pick_checkpoint(listing, *storage, std::nullopt);
 }
 
 Snapshot Checkpoints::get(CheckpointId id) const {

@@ -10,10 +10,10 @@
 
 namespace cairn::detail {
 
-DirectoryWriter::DirectoryWriter(std::shared_ptr<Storage> storage, bool hosted, bool must_exist)
-    : storage_(std::move(storage)), hosted_(hosted), log_(storage_, hosted) {
+DirectoryWriter::DirectoryWriter(std::shared_ptr<Storage> storage, const Takeover& takeover)
+    : storage_(std::move(storage)), hosted_(takeover.hosted), log_(storage_) {
   bool all_files_known = true;
-  for (const DirectoryListing::Item& item : log_.take_over(must_exist).items) {
+  for (const DirectoryListing::Item& item : log_.take_over(takeover).items) {
     Kept& kept = kept_[item.slot];
     if (!item.snapshot) {
       all_files_known = false;
@@ -22,7 +22,7 @@ DirectoryWriter::DirectoryWriter(std::shared_ptr<Storage> storage, bool hosted, 
     for (const FileInStorage& each : item.snapshot->data().files) {
       ledger_.hold(kept.files.emplace_back(each.file));
     }
-    if (!hosted) {
+    if (!hosted_) {
       confirm(kept);
     }
   }

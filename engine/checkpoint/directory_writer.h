@@ -29,7 +29,7 @@ class DirectoryWriter {
     std::uint64_t manifest_bytes = 0;
   };
 
-  DirectoryWriter(std::shared_ptr<Storage> storage, bool hosted, bool must_exist);
+  DirectoryWriter(std::shared_ptr<Storage> storage, const Takeover& takeover);
 
   /// Stores the files of finished captures and publishes them as one checkpoint. `retain` sees it
   /// last in its list, with slot ManifestLog::kThisSlot. One call at a time.

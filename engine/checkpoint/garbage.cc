@@ -15,7 +15,7 @@ namespace detail {
 namespace {
 
 std::set<std::string> needed_paths(const DirectoryListing& listing) {
-  std::set<std::string> needed{manifest_path(listing.head.slot)};
+  std::set<std::string> needed{manifest_path(listing.head.slot), marker_path(listing.head.slot)};
   for (const DirectoryListing::Item& item : listing.items) {
     if (!item.snapshot) {
       fail(ErrorKind::damaged, "cannot tell which files are needed: {}", item.problem->what());
@@ -39,8 +39,8 @@ std::optional<bool> may_be_used(const Manifest& head, const std::string& folder,
   }
   // A writer that takes the head for failed still retains what the head has dropped.
   const auto slot = slot_of(finished_name(name));
-  return slot ? std::optional(*slot > head.slot ||
-                              (head.slot != head.epoch && finished_name(name) == name))
+  return slot ? std::optional(*slot > head.slot || (head.slot != head.epoch &&
+                                                    folder + '/' + name == manifest_path(*slot)))
               : std::nullopt;
 }
 
@@ -75,8 +75,8 @@ GarbageReport collect_garbage(const Location& directory, const GarbageOptions& o
   if (options.take_over && options.dry_run) {
     listing.head = {listing.head.slot + 1, listing.head.slot + 1};
   } else if (options.take_over) {
-    detail::ManifestLog log(found.storage, listing.head.hosted);
-    listing = log.take_over(/*must_exist=*/true);
+    detail::ManifestLog log(found.storage);
+    listing = log.take_over({.hosted = listing.head.hosted, .must_exist = true});
     listing.head = log.head();
     needed = detail::needed_paths(listing);
   }

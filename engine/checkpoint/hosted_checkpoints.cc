@@ -81,8 +81,8 @@ Snapshot StateHandle::open(const Location& directory) const {
 }
 
 HostedCheckpoints::HostedCheckpoints(const Location& directory)
-    : publisher_(std::make_shared<detail::Publisher>(directory.storage(), /*hosted=*/true,
-                                                     /*must_exist=*/false)) {}
+    : publisher_(std::make_shared<detail::Publisher>(directory.storage(),
+                                                     detail::Takeover{.hosted = true})) {}
 
 HostedCheckpoints::~HostedCheckpoints() { publisher_->stop(); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/snapshot/paths.h"
+#include "engine/support/log.h"
 #include "formats/fail.h"
 #include "formats/json_text.h"
 
@@ -22,23 +23,23 @@ bool is_foreign(const std::string& name) {
 
 }  // namespace
 
-void ManifestLog::check_usable(const DirectoryListing& listing, bool must_exist) const {
+void ManifestLog::check_usable(const DirectoryListing& listing, const Takeover& takeover) const {
   const std::string where = storage_->location();
-  if (!listing.items.empty() && listing.items.back().slot > listing.head.slot) {
-    fail(ErrorKind::damaged,
-         "cannot take {} over: {}; `cairn verify` names the newest good checkpoint, which can be "
-         "restored into a new directory",
-         where, listing.items.back().problem->what());
+  if (!listing.items.empty() && listing.items.back().slot > listing.head.slot &&
+      (!takeover.fall_back || listing.head.slot == 0)) {
+    fail(ErrorKind::damaged, "cannot take {} over: {}; {}", where,
+         listing.items.back().problem->what(),
+         listing.head.slot == 0 ? "no other manifest can be read" : kAdviceOnDamage);
   }
   if (listing.head.slot != 0) {
-    if (listing.head.hosted != hosted_) {
+    if (listing.head.hosted != takeover.hosted) {
       fail(ErrorKind::incompatible, "{} belongs to {}", where,
-           hosted_ ? "Checkpoints, not to HostedCheckpoints"
-                   : "HostedCheckpoints, not to Checkpoints");
+           takeover.hosted ? "Checkpoints, not to HostedCheckpoints"
+                           : "HostedCheckpoints, not to Checkpoints");
     }
     return;
   }
-  if (must_exist) {
+  if (takeover.must_exist) {
     fail(ErrorKind::not_found, "{} is not a checkpoint directory yet, and must_exist is set",
          where);
   }
@@ -52,15 +53,23 @@ void ManifestLog::check_usable(const DirectoryListing& listing, bool must_exist)
   }
 }
 
-DirectoryListing ManifestLog::take_over(bool must_exist) {
+DirectoryListing ManifestLog::take_over(const Takeover& takeover) {
   for (int attempt = 0; attempt < kMaxTakeoverAttempts; ++attempt) {
     DirectoryListing listing = read_directory(storage_);
-    check_usable(listing, must_exist);
+    check_usable(listing, takeover);
     head_ = listing.head;
+    head_.retained.clear();
+    // What cannot be read is retained as a damaged checkpoint, so that nobody overlooks it.
+    for (const DirectoryListing::Item& item : listing.items) {
+      head_.retained.push_back(
+          {item.slot, item.id ? *item.id : ++head_.last_checkpoint_id, item.pinned});
+      head_.slot = std::max(head_.slot, item.slot);
+    }
     head_.epoch = ++head_.slot;
-    head_.hosted = hosted_;
+    head_.hosted = takeover.hosted;
     head_.reserved_files.clear();
     if (create_manifest(*storage_, head_.slot, serialize(head_)) && is_highest(head_.slot)) {
+      mark_head();
       return listing;
     }
   }
@@ -75,7 +84,7 @@ std::uint64_t ManifestLog::append(const std::vector<Retained>& retained,
   check_owner();
   Manifest next{head_.slot,
                 head_.epoch,
-                hosted_,
+                head_.hosted,
                 head_.last_checkpoint_id,
                 {},
                 std::move(checkpoint),
@@ -102,7 +111,12 @@ std::uint64_t ManifestLog::append(const std::vector<Retained>& retained,
   check_owner();
   next.checkpoint.reset();
   head_ = std::move(next);
+  mark_head();
   return bytes.size();
+}
+
+void ManifestLog::mark_head() const {
+  log_failure_of("marking a manifest", [&] { storage_->create_marker(marker_path(head_.slot)); });
 }
 
 bool ManifestLog::is_own(Slot slot) const {
@@ -133,10 +147,11 @@ void ManifestLog::prune() const {
     if (!slot || *slot > head_.slot) {
       continue;
     }
+    const std::string path = fmt::format("{}/{}", kManifestFolder, name);
     const bool needed =
         *slot == head_.slot || std::ranges::count(head_.retained, *slot, &Retained::slot) > 0;
-    if (!needed || finished_name(name) != name) {
-      storage_->remove(fmt::format("{}/{}", kManifestFolder, name));
+    if (path != marker_path(head_.slot) && (!needed || path != manifest_path(*slot))) {
+      storage_->remove(path);
     }
   }
 }

@@ -8,6 +8,13 @@
 
 namespace cairn::detail {
 
+/// The terms on which a writer takes a directory over.
+struct Takeover {
+  bool hosted = false;
+  bool must_exist = false;
+  bool fall_back = false;  ///< Even if the newest manifests cannot be read.
+};
+
 /// The sequence of manifests in a checkpoint directory, from the side of its one writer.
 ///
 /// Takeovers and commits compete for the next slot, which only one can create. Old slots are
@@ -16,11 +23,10 @@ namespace cairn::detail {
 /// it created harmless.
 class ManifestLog {
  public:
-  ManifestLog(std::shared_ptr<Storage> storage, bool hosted)
-      : storage_(std::move(storage)), hosted_(hosted) {}
+  explicit ManifestLog(std::shared_ptr<Storage> storage) : storage_(std::move(storage)) {}
 
   /// Fences all earlier writers, and returns what they left. It must be the first call.
-  DirectoryListing take_over(bool must_exist);
+  DirectoryListing take_over(const Takeover& takeover);
 
   /// Publishes the next manifest, and returns its size. A `checkpoint` is retained in the slot that
   /// it gets, as `retained` must say with kThisSlot.
@@ -34,7 +40,7 @@ class ManifestLog {
 
   [[nodiscard]] bool surely_unpublished() const { return surely_unpublished_; }
 
-  /// Deletes the manifests, and leftovers of unfinished ones, that the head does not need.
+  /// Deletes the manifests, markers and leftovers of unfinished ones that the head does not need.
   void prune() const;
 
   /// Fails with `fenced` if an append has.
@@ -46,10 +52,10 @@ class ManifestLog {
  private:
   [[nodiscard]] bool is_highest(Slot slot) const;
   [[nodiscard]] bool is_own(Slot slot) const;
-  void check_usable(const DirectoryListing& listing, bool must_exist) const;
+  void check_usable(const DirectoryListing& listing, const Takeover& takeover) const;
+  void mark_head() const;
 
   const std::shared_ptr<Storage> storage_;
-  const bool hosted_;
   Manifest head_;
   bool fenced_ = false;
   bool surely_unpublished_ = true;

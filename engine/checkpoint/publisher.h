@@ -24,8 +24,8 @@ class Publisher {
     std::function<std::shared_ptr<const void>(DirectoryWriter::Stored)> make_result;
   };
 
-  Publisher(std::shared_ptr<Storage> storage, bool hosted, bool must_exist)
-      : writer_(std::make_shared<DirectoryWriter>(std::move(storage), hosted, must_exist)) {}
+  Publisher(std::shared_ptr<Storage> storage, const Takeover& takeover)
+      : writer_(std::make_shared<DirectoryWriter>(std::move(storage), takeover)) {}
 
   [[nodiscard]] DirectoryWriter& writer() const { return *writer_; }
 

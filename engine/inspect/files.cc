@@ -21,7 +21,9 @@ NeededFile describe_file(const std::string& recorded, const Region& file) {
 
 std::vector<NeededFile> needed_files(const Location& where, const OpenOptions& options) {
   using detail::Found;
-  const Found found = pick_flink_checkpoint(detail::find_snapshots(where), options.checkpoint);
+  const Found found = pick_flink_checkpoint(
+      detail::find_snapshots(where),
+      options.fall_back ? Snapshot::open(where, options).info().id : options.checkpoint);
   std::vector<NeededFile> files;
   if (found.kind == Found::Kind::flink_snapshot) {
     for (const auto& [recorded, file] :

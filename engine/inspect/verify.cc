@@ -4,6 +4,7 @@
 #include "engine/snapshot/entry_splitter.h"
 #include "engine/snapshot/flink/flink_reader.h"
 #include "engine/snapshot/open.h"
+#include "engine/snapshot/paths.h"
 #include "engine/storage/stored_files.h"
 #include "formats/encoding/composites.h"
 #include "formats/fail.h"
@@ -158,6 +159,13 @@ class Verifier {
       return problem && problem->find(name) != std::string::npos;
     });
     note(named != names.end() ? *named : found.storage->location(), problem);
+    if (std::ranges::any_of(names, is_own_stream)) {
+      const std::string description = locate(*found.storage, kSavepointDescription);
+      note(description, description +
+                            " is missing. Flink does not need it, but it has the checksums and "
+                            "Cairn's names and types");
+      report.newest_good.reset();
+    }
   }
 
   VerifyReport report;

@@ -100,6 +100,7 @@ std::vector<Slot> list_slots(Storage& storage) {
     }
   }
   std::ranges::sort(slots);
+  slots.erase(std::ranges::unique(slots).begin(), slots.end());
   return slots;
 }
 
@@ -143,8 +144,7 @@ Snapshot pick_checkpoint(const DirectoryListing& listing, const Storage& storage
     } else if (item->snapshot) {
       return *item->snapshot;
     } else {
-      fail(ErrorKind::damaged, "{}; `cairn verify` names the newest good checkpoint",
-           item->problem->what());
+      fail(ErrorKind::damaged, "{}; {}", item->problem->what(), kAdviceOnDamage);
     }
   }
   if (id) {

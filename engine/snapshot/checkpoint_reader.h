@@ -13,12 +13,15 @@
 
 namespace cairn::detail {
 
+inline constexpr std::string_view kAdviceOnDamage =
+    "`cairn verify` names the newest good checkpoint, and the option to fall back takes it";
+
 struct ReadManifest {
   Manifest manifest;
   std::uint64_t bytes = 0;
 };
 
-/// The slots that are taken, in rising order.
+/// The slots that have a manifest or a marker, in rising order.
 std::vector<Slot> list_slots(Storage& storage);
 
 ReadManifest read_manifest(Storage& storage, Slot slot);

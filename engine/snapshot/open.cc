@@ -4,8 +4,10 @@
 #include <algorithm>
 
 #include "engine/snapshot/checkpoint_reader.h"
+#include "engine/snapshot/fall_back.h"
 #include "engine/snapshot/flink/flink_reader.h"
 #include "engine/snapshot/paths.h"
+#include "engine/snapshot/snapshot_data.h"
 #include "engine/storage/posix.h"
 #include "engine/storage/stored_files.h"
 #include "formats/fail.h"
@@ -69,6 +71,31 @@ std::vector<Found> find_in(const std::shared_ptr<Storage>& storage, int levels_d
     }
   }
   return found;
+}
+
+Snapshot newest_good_of_job(const Found& job, const OpenOptions& options) {
+  std::vector<std::function<Snapshot()>> newest_first;
+  for (const auto& each : flink_checkpoints(job)) {
+    newest_first.insert(newest_first.begin(), [found = each.second, &options] {
+      const FlinkFiles files(found.storage, found.name, options.path_mappings);
+      std::ranges::for_each(files.all(), [](const auto& named) { named.second.check_size(); });
+      return open_flink_snapshot(files);
+    });
+  }
+  return first_good(newest_first, job.storage->location());
+}
+
+/// Flink's checkpoint that has lost its metadata looks like one that never completed.
+Snapshot open_in_job(const Found& job, const OpenOptions& options) {
+  SnapshotData data = open_found(pick_flink_checkpoint(job, options.checkpoint), options).data();
+  for (const std::string& name : job.storage->list("")) {
+    if (!options.checkpoint && flink_checkpoint_id(name) > data.info.id) {
+      data.info.warnings.push_back(fmt::format(
+          "took checkpoint {}, since {} has no {}: it did not complete, or has lost that file",
+          data.info.id, name, kFlinkMetadata));
+    }
+  }
+  return Snapshot(std::make_shared<SnapshotData>(std::move(data)));
 }
 
 }  // namespace
@@ -136,11 +163,14 @@ Found pick_flink_checkpoint(const Found& found, std::optional<CheckpointId> id) 
 }
 
 Snapshot open_found(const Found& found, const OpenOptions& options) {
+  const bool falls_back = options.fall_back && !options.checkpoint;
   switch (found.kind) {
     case Found::Kind::checkpoints:
-      return pick_checkpoint(read_directory(found.storage), *found.storage, options.checkpoint);
+      return falls_back ? newest_good(read_directory(found.storage), *found.storage)
+                        : pick_checkpoint(read_directory(found.storage), *found.storage,
+                                          options.checkpoint);
     case Found::Kind::flink_job:
-      return open_found(pick_flink_checkpoint(found, options.checkpoint), options);
+      return falls_back ? newest_good_of_job(found, options) : open_in_job(found, options);
     case Found::Kind::savepoint:
       return open_savepoint(found.storage);
     case Found::Kind::manifest:

@@ -25,6 +25,7 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
 }
 
 std::string manifest_name(Slot slot) { return fmt::format("{:010}.pb", slot); }
+std::string marker_name(Slot slot) { return fmt::format("{:010}.done", slot); }
 
 }  // namespace
 
@@ -32,10 +33,14 @@ std::string manifest_path(Slot slot) {
   return fmt::format("{}/{}", kManifestFolder, manifest_name(slot));
 }
 
+std::string marker_path(Slot slot) {
+  return fmt::format("{}/{}", kManifestFolder, marker_name(slot));
+}
+
 std::optional<Slot> slot_of(std::string_view name) {
   std::string_view rest = name;
   const auto slot = take_number(rest);
-  return slot && manifest_name(*slot) == name ? slot : std::nullopt;
+  return slot && (name == manifest_name(*slot) || name == marker_name(*slot)) ? slot : std::nullopt;
 }
 
 std::string stored_file_path(Slot epoch, std::uint64_t number, std::string_view database_name) {
@@ -64,6 +69,10 @@ std::string_view finished_name(std::string_view name) {
 std::string stream_path(std::string_view operator_id, std::uint32_t subtask,
                         std::string_view kind) {
   return fmt::format("{}-{}.{}", operator_id, subtask, kind);
+}
+
+bool is_own_stream(std::string_view path) {
+  return path.ends_with(".keyed") || path.ends_with(".operator");
 }
 
 }  // namespace cairn::detail

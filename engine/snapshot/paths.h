@@ -9,7 +9,7 @@
 
 // Every stored path is built and parsed here.
 //
-//   checkpoint directory:  manifests/<slot>.pb   files/<epoch>-<number>.<sst|db|heap|log>
+//   checkpoint directory:  manifests/<slot>.<pb|done>   files/<epoch>-<number>.<sst|db|heap|log>
 //   savepoint:             _metadata   _cairn   <operator id>-<subtask>.[raw-]<keyed|operator>
 
 namespace cairn::detail {
@@ -24,7 +24,10 @@ inline constexpr std::string_view kLogEnding = ".log";
 
 std::string manifest_path(Slot slot);
 
-/// The slot of a name in the manifest folder.
+/// An empty file that shows that the slot's manifest was published, should that get lost.
+std::string marker_path(Slot slot);
+
+/// The slot of a manifest or a marker, given its name.
 std::optional<Slot> slot_of(std::string_view name);
 
 /// `database_name` is the file's name in its backend.
@@ -40,5 +43,8 @@ inline bool is_sst(std::string_view database_name) { return database_name.ends_w
 
 /// `kind` is one of the endings that the top of this file shows.
 std::string stream_path(std::string_view operator_id, std::uint32_t subtask, std::string_view kind);
+
+/// Whether a path ends as those do, and as none of Flink's does.
+bool is_own_stream(std::string_view path);
 
 }  // namespace cairn::detail

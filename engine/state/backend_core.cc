@@ -1,5 +1,6 @@
 #include "engine/state/backend_core.h"
 
+#include "engine/snapshot/fall_back.h"
 #include "engine/state/entry_loader.h"
 #include "engine/store/batch/batch_store.h"
 #include "engine/store/heap/heap_store.h"
@@ -175,7 +176,7 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
   restored_id = snapshot.info().id;
   const std::string what =
       fmt::format("operator {} from {}", quote(name), name_of(snapshot.info()));
-  with_context("cannot restore " + what, [&] {
+  try {
     require_nothing_in_flight(snapshot.info());
     check_restorable(*this, snapshot, *config.restored);
     restore_states(*this, snapshot, *config.restored);
@@ -185,7 +186,13 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
       load_keyed_states(*this, snapshot, *config.restored);
     }
     store->start();
-  });
+  } catch (const Error& error) {
+    fail(error.kind(), "cannot restore {}: {}{}", what, error.what(),
+         error.kind() == ErrorKind::damaged ? advice_on_damage(snapshot) : "");
+  }
+  for (const std::string& warning : snapshot.info().warnings) {
+    log(LogLevel::warning, "{}", warning);
+  }
   log(LogLevel::info, "restored key groups {} of {}", to_string(key_groups), what);
 }
 

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,6 +15,32 @@
 namespace cairn {
 namespace detail {
 namespace {
+
+/// The files whose sync has failed. Linux reports that once, and never writes those bytes, so a
+/// later sync succeeds although the file is not on the disk. Thread-safe.
+class UnsyncableFiles {
+ public:
+  void add(const fs::path& file) {
+    const std::scoped_lock lock(mutex_);
+    identities_.insert(identity_of(file));
+  }
+
+  /// Also true for a new file that has been given the inode of an old one.
+  bool may_hold(const fs::path& file) {
+    const std::scoped_lock lock(mutex_);
+    return !identities_.empty() && identities_.contains(identity_of(file));
+  }
+
+ private:
+  static std::pair<dev_t, ino_t> identity_of(const fs::path& file) {
+    struct stat status = {};
+    ::stat(file.c_str(), &status);
+    return {status.st_dev, status.st_ino};
+  }
+
+  std::mutex mutex_;
+  std::set<std::pair<dev_t, ino_t>> identities_;
+};
 
 class LocalStorage final : public Storage {
  public:
@@ -76,14 +103,24 @@ class LocalStorage final : public Storage {
   }
 
   bool link(const std::string& path, const fs::path& local_file) override {
+    static UnsyncableFiles unsyncable;
     const fs::path target = prepare(path);
     // Whatever the cause, a copy either works or reports it.
-    if (::link(local_file.c_str(), target.c_str()) != 0) {
+    if (unsyncable.may_hold(local_file) || ::link(local_file.c_str(), target.c_str()) != 0) {
       return false;
     }
-    sync_path(target);
+    try {
+      sync_path(target);
+    } catch (const Error&) {
+      unsyncable.add(target);
+      throw;
+    }
     sync_path(target.parent_path());
     return true;
+  }
+
+  void create_marker(const std::string& path) override {
+    const File marker(prepare(path), O_WRONLY | O_CREAT);
   }
 
   [[nodiscard]] std::optional<fs::path> local_path(const std::string& path) const override {

@@ -130,12 +130,12 @@ TEST_CASE("savepoints can leave out what has expired", "[conformance][ttl]") {
   CHECK(rows_of(rig.savepoint(checkpoint)).size() == 7);
 }
 
-TEST_CASE("expired data leaves the disk though it is never touched again", "[ttl][threads]") {
+TEST_CASE("expired data leaves the disk though it is never touched again", "[ttl][threads][soak]") {
   Rig rig;
   StringBackend backend = rig.open();
   Kinds kinds(backend, {1h});
   for (int round = 0; round < 2; ++round) {  // the second leaves merge operands
-    for (int key = 0; key < 3000; ++key) {
+    for (std::size_t key = 0; key < sized(3000, 1'000'000); ++key) {
       backend.set_current_key(std::to_string(key));
       kinds.write(round);
     }

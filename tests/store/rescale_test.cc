@@ -39,11 +39,12 @@ struct Subtasks {
   std::vector<ValueState<std::vector<std::uint64_t>>> states;
 };
 
-TEST_CASE("rescaling links most files, and each subtask keeps only its own", "[rescale][threads]") {
-  constexpr int kKeys = 5000;
+TEST_CASE("rescaling links most files, and each subtask keeps only its own",
+          "[rescale][threads][soak]") {
+  const auto keys = static_cast<int>(sized(5000, 250'000));
   Rig rig;
   Subtasks loaded(rig, {}, 1);
-  for (int key = 0; key < kKeys; ++key) {
+  for (int key = 0; key < keys; ++key) {
     loaded.put(key, 500);
   }
   Subtasks one(rig, loaded.checkpoint(), 1);
@@ -67,10 +68,10 @@ TEST_CASE("rescaling links most files, and each subtask keeps only its own", "[r
   Subtasks joined(rig, split, 1);
   CHECK(joined.checkpoint().info().added_bytes < whole.info().bytes / 3);
   std::map<std::size_t, int> by_size;
-  for (int key = 0; key < kKeys; ++key) {
+  for (int key = 0; key < keys; ++key) {
     ++by_size[joined.select(key).get().value_or(std::vector<std::uint64_t>()).size()];
   }
-  CHECK(by_size == std::map<std::size_t, int>{{0, 2}, {1, 1}, {2, 1}, {500, kKeys - 4}});
+  CHECK(by_size == std::map<std::size_t, int>{{0, 2}, {1, 1}, {2, 1}, {500, keys - 4}});
 }
 
 TEST_CASE("nothing that was deleted comes back through rescales", "[rescale][random][threads]") {

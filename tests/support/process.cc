@@ -53,6 +53,14 @@ Outcome Process::wait() {
           read_file(output_ / "err")};
 }
 
+std::vector<std::string> within_256_mib(std::vector<std::string> command) {
+#ifndef CAIRN_SANITIZED
+  command.front() = fs::path(CAIRN_PROGRAM_DIR) / command.front();
+  command.insert(command.begin(), {"/bin/sh", "-c", R"(ulimit -d 262144 && exec "$@")", "sh"});
+#endif
+  return command;
+}
+
 std::string output_of(std::vector<std::string> command) {
   CAPTURE(command);
   const Outcome outcome = run(std::move(command));

@@ -23,6 +23,8 @@ class Process {
   Process& operator=(const Process&) = delete;
   ~Process();
 
+  /// On stdout or stderr.
+  [[nodiscard]] bool has_printed() const { return bytes_in(output_.path()) > 0; }
   void kill() const;
   Outcome wait();
 
@@ -32,6 +34,9 @@ class Process {
 };
 
 inline Outcome run(std::vector<std::string> command) { return Process(std::move(command)).wait(); }
+
+/// The command, with its heap and its stacks limited to 256 MiB together, unless it is sanitized.
+std::vector<std::string> within_256_mib(std::vector<std::string> command);
 
 /// Runs a command that must succeed, and returns its stdout.
 std::string output_of(std::vector<std::string> command);

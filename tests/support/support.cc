@@ -34,6 +34,15 @@ std::uint64_t test_seed() {
 
 std::size_t test_scale() { return setting("CAIRN_SCALE", 1); }
 
+std::optional<Error> error_of(const std::function<void()>& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  }
+}
+
 bool eventually(const std::function<bool()>& condition) {
   const auto deadline = std::chrono::steady_clock::now() + 2min;
   while (!condition()) {

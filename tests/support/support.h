@@ -41,6 +41,14 @@ std::uint64_t test_seed();
 /// How many times longer than usual a random test should run: CAIRN_SCALE, or else 1.
 std::size_t test_scale();
 
+/// A size for the test suite, or the full one in a soak.
+inline std::size_t sized(std::size_t quick, std::size_t full) {
+  return test_scale() == 1 ? quick : full;
+}
+
+/// The Error that an action raises, if any.
+std::optional<Error> error_of(const std::function<void()>& action);
+
 /// Polls for something that another thread brings about. False if it has not in two minutes.
 bool eventually(const std::function<bool()>& condition);
 

@@ -90,7 +90,11 @@ void run_delta(Run& run);
 void run_scale(Run& run);
 void run_turnover(Run& run);
 void run_latency(Run& run);
-void run_cliffs(Run& run);
+void run_small_budget(Run& run);
+void run_hot_key(Run& run);
+void run_huge_map(Run& run);
+void run_large_values(Run& run);
+void run_long_keys(Run& run);
 void run_commands(Run& run);
 
 }  // namespace cairn::bench

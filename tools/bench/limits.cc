@@ -35,50 +35,6 @@ void measure_counters(Run& run, const std::string& name, const BackendOptions& o
   run.rate(name + "-load", keys, [&] { counters.fill(keys); });
   run.rate(name + "-update", run.scaled(500'000),
            [&] { counters.count(run.scaled(500'000), keys); });
-  run.report_memory(name);
-}
-
-void measure_huge_map(Run& run) {
-  const std::int64_t entries = run.scaled(10'000'000);
-  Backend<std::int64_t> backend(run.options());
-  auto map = backend.state(MapDescriptor<std::int64_t, std::int64_t>{"map"});
-  backend.set_current_key(1);
-  Random random(11);
-  run.rate("huge-map-put", entries, [&] {
-    for (std::int64_t i = 0; i < entries; ++i) {
-      map.put(i * 7'368'787 % entries, i);  // a prime, so each comes once, all over the map
-    }
-  });
-  run.rate("huge-map-get", entries / 20, [&] {
-    for (std::int64_t i = 0; i < entries / 20; ++i) {
-      run.note(map.get(random.below(entries)).value());
-    }
-  });
-  run.rate("huge-map-iterate", entries, [&] {
-    for (const std::int64_t value : map.values()) {
-      run.note(value);
-    }
-  });
-  run.rate("huge-map-clear", entries, [&] { map.clear(); });
-  run.report_memory("huge-map");
-}
-
-void measure_hot_key(Run& run) {
-  constexpr int kCheckpoints = 50;
-  const std::int64_t per_checkpoint = run.scaled(100'000);
-  Checkpoints checkpoints(run.directory / "checkpoints");
-  Counters counters(run.options());
-  auto list = counters.backend.state(ListDescriptor<std::int64_t>{"list"});
-  run.rate("hot-key-append", kCheckpoints * per_checkpoint, [&] {
-    for (int i = 0; i < kCheckpoints; ++i) {
-      for (std::int64_t step = 0; step < per_checkpoint; ++step) {
-        counters.count(1, 1);
-        list.add(step);
-      }
-      start_checkpoint(checkpoints, counters.backend).wait();
-    }
-  });
-  run.report_memory("hot-key");
 }
 
 /// Read-change-write steps, which write each key four times.
@@ -97,7 +53,6 @@ void measure_strings(Run& run, const std::string& name, std::int64_t keys, std::
       state.put(value);
     }
   });
-  run.report_memory(name);
 }
 
 }  // namespace
@@ -129,6 +84,7 @@ void run_scale(Run& run) {
   for (const std::int64_t millions : {1, 10, 100}) {
     measure_counters(run, fmt::format("scale-{}m", millions), run.options(),
                      run.scaled(millions * 1'000'000));
+    run.report_memory(fmt::format("scale-{}m", millions));
   }
 }
 
@@ -152,16 +108,57 @@ void run_latency(Run& run) {
   run.report("during-checkpoint-max", times.back(), "ms");
 }
 
-void run_cliffs(Run& run) {
+void run_huge_map(Run& run) {
+  const std::int64_t entries = run.scaled(10'000'000);
+  Backend<std::int64_t> backend(run.options());
+  auto map = backend.state(MapDescriptor<std::int64_t, std::int64_t>{"map"});
+  backend.set_current_key(1);
+  Random random(11);
+  run.rate("huge-map-put", entries, [&] {
+    for (std::int64_t i = 0; i < entries; ++i) {
+      map.put(i * 7'368'787 % entries, i);  // a prime, so each comes once, all over the map
+    }
+  });
+  run.rate("huge-map-get", entries / 20, [&] {
+    for (std::int64_t i = 0; i < entries / 20; ++i) {
+      run.note(map.get(random.below(entries)).value());
+    }
+  });
+  run.rate("huge-map-iterate", entries, [&] {
+    for (const std::int64_t value : map.values()) {
+      run.note(value);
+    }
+  });
+  run.rate("huge-map-clear", entries, [&] { map.clear(); });
+}
+
+void run_hot_key(Run& run) {
+  constexpr int kCheckpoints = 50;
+  const std::int64_t per_checkpoint = run.scaled(100'000);
+  Checkpoints checkpoints(run.directory / "checkpoints");
+  Counters counters(run.options());
+  auto list = counters.backend.state(ListDescriptor<std::int64_t>{"list"});
+  run.rate("hot-key-append", kCheckpoints * per_checkpoint, [&] {
+    for (int i = 0; i < kCheckpoints; ++i) {
+      for (std::int64_t step = 0; step < per_checkpoint; ++step) {
+        counters.count(1, 1);
+        list.add(step);
+      }
+      start_checkpoint(checkpoints, counters.backend).wait();
+    }
+  });
+}
+
+void run_small_budget(Run& run) {
   BackendOptions small = run.options();
   small.memory = MemoryBudget(std::size_t{1} << 20);
-  if (small.kind == BackendKind::rocksdb) {
-    measure_counters(run, "budget-1mib", small, run.scaled(1'000'000));
-  }
-  measure_hot_key(run);
-  measure_huge_map(run);
-  measure_strings(run, "values-1mb", run.scaled(1000), 8, 1'000'000);
-  measure_strings(run, "keys-1kb", run.scaled(100'000), 1000, 8);
+  measure_counters(run, "small-budget", small, run.scaled(1'000'000));
 }
+
+void run_large_values(Run& run) {
+  measure_strings(run, "large-values", run.scaled(1000), 8, 1'000'000);
+}
+
+void run_long_keys(Run& run) { measure_strings(run, "long-keys", run.scaled(100'000), 1000, 8); }
 
 }  // namespace cairn::bench

@@ -16,11 +16,22 @@ struct Workload {
 };
 
 const std::map<std::string, Workload>& workloads() {
-  static const std::map<std::string, Workload> kAll{
-      {"value", {run_value, true}}, {"list", {run_list, true}},     {"map", {run_map, true}},
-      {"count", {run_count, true}}, {"window", {run_window, true}}, {"large", {run_large}},
-      {"delta", {run_delta}},       {"scale", {run_scale}},         {"turnover", {run_turnover}},
-      {"latency", {run_latency}},   {"cliffs", {run_cliffs}},       {"commands", {run_commands}}};
+  static const std::map<std::string, Workload> kAll{{"value", {run_value, true}},
+                                                    {"list", {run_list, true}},
+                                                    {"map", {run_map, true}},
+                                                    {"count", {run_count, true}},
+                                                    {"window", {run_window, true}},
+                                                    {"large", {run_large}},
+                                                    {"delta", {run_delta}},
+                                                    {"scale", {run_scale}},
+                                                    {"turnover", {run_turnover}},
+                                                    {"latency", {run_latency}},
+                                                    {"small-budget", {run_small_budget}},
+                                                    {"hot-key", {run_hot_key}},
+                                                    {"huge-map", {run_huge_map}},
+                                                    {"large-values", {run_large_values}},
+                                                    {"long-keys", {run_long_keys}},
+                                                    {"commands", {run_commands}}};
   return kAll;
 }
 
@@ -62,7 +73,7 @@ int parse_and_run(int argc, char** argv) {
       run_apart(workload, {run.backend, run.directory, run.divisor * 10, /*silent=*/true});
     }
     run_apart(workload, run);
-    if (name != "scale" && name != "cliffs" && name != "commands") {
+    if (name != "scale" && name != "commands") {
       run.report_memory(name);
     }
     if (baseline && (name == "value" || name == "count")) {

@@ -133,6 +133,10 @@ class Program {
         .add_option("--checkpoint", arguments_.open.checkpoint,
                     "This id in a directory, and not the newest")
         ->transform(decimal());
+    if (action != run_verify) {
+      added.add_flag("--fall-back", arguments_.open.fall_back,
+                     "If the newest checkpoint is damaged, take the newest good one");
+    }
     return added;
   }
 

@@ -27,6 +27,9 @@ struct CheckpointsOptions {
 
   /// The lowest id to give. When starting from a snapshot, one more than its id keeps ids rising.
   CheckpointId first_id = 1;
+  /// Go on although the newest checkpoint is damaged. `latest` then gives the newest good one, as
+  /// OpenOptions::fall_back does. Damaged ones stay until retention drops them.
+  bool fall_back = false;
 };
 
 struct CheckpointOptions {
@@ -71,8 +74,8 @@ class Checkpoints {
   /// Waits for the checkpoints that are being published, and cancels the others.
   ~Checkpoints();
 
-  /// The newest checkpoint, or nullopt if there is none yet. If its manifest is damaged, that is an
-  /// error: it never falls back to an older one.
+  /// The newest checkpoint, or nullopt if there is none yet. If its manifest is damaged or lost,
+  /// that is an error, unless `fall_back` is set.
   [[nodiscard]] std::optional<Snapshot> latest() const;
 
   /// Fails with `not_found` if the checkpoint is not among those that are kept.
@@ -89,6 +92,7 @@ class Checkpoints {
   void set_pinned(CheckpointId id, bool pinned);
 
   const std::size_t keep_;
+  const bool fall_back_;
   const std::shared_ptr<detail::Publisher> publisher_;
   std::atomic<CheckpointId> next_id_;
 };

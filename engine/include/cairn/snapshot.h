@@ -100,6 +100,9 @@ struct OpenOptions {
   /// Without these, files are looked for only beside the metadata and in the job's `shared` and
   /// `taskowned` folders, wherever it records them. So a job's directory can be moved whole.
   std::vector<PathMapping> path_mappings = {};
+  /// If the newest checkpoint of a directory is damaged, take the newest good one, and say so in
+  /// its `warnings`. To find out, all its files are read. It has no effect beside `checkpoint`.
+  bool fall_back = false;
 };
 
 /// A checkpoint, a savepoint or a backend's state at one moment, all read the same way. Reading

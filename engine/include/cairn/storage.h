@@ -47,6 +47,11 @@ class Storage {
     return false;
   }
 
+  /// An optimisation: creates an empty file, which need not be durable, unless it is there.
+  virtual void create_marker(const std::string& path) {
+    create(path, [](const Append& /*append*/) {});
+  }
+
   /// An optimisation: where the file can be read and linked to directly.
   [[nodiscard]] virtual std::optional<std::filesystem::path> local_path(
       const std::string& /*path*/) const {

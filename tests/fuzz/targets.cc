@@ -1,0 +1,288 @@
+#include "tests/fuzz/targets.h"
+
+#include <cairn/codecs.h>
+
+#include <stdexcept>
+
+#include "formats/block_file.h"
+#include "formats/checksum.h"
+#include "formats/encoding/avro.h"
+#include "formats/encoding/encoding.h"
+#include "formats/expiry.h"
+#include "formats/flink/header_reader.h"
+#include "formats/flink/heap_stream.h"
+#include "formats/flink/java_stream.h"
+#include "formats/flink/metadata.h"
+#include "formats/flink/raw_timers.h"
+#include "formats/flink/serializer_reader.h"
+#include "formats/flink/snappy_frames.h"
+#include "formats/flink/stream_headers.h"
+#include "formats/json_lines.h"
+#include "formats/manifest.h"
+#include "formats/protobuf_schema.h"
+#include "formats/utf16.h"
+
+namespace cairn::test {
+namespace fuzz {
+
+using namespace detail;  // NOLINT(google-build-using-namespace)
+
+void expect(bool holds, const char* promise) {
+  if (!holds) {
+    throw std::logic_error(promise);
+  }
+}
+
+/// What a writer wrote must be read back, so here an Error is a finding too.
+void expect_no_error(const char* promise, const auto& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    throw std::logic_error(std::string(promise) + ": " + error.what());
+  }
+}
+
+std::string_view take_first_part(std::string_view& input) {
+  ByteReader in(input);
+  const std::size_t size = in.read<std::uint16_t>();
+  const std::string_view first = in.read_bytes(std::min(size, in.rest().size()));
+  input = in.rest();
+  return first;
+}
+
+/// Puts the size and the checksum of an envelope right, so that its contents are reached.
+std::string resealed(std::string_view input) {
+  constexpr std::size_t kMagicAndVersionBytes = 12;
+  ByteReader in(input);
+  ByteWriter out;
+  out.write_bytes(in.read_bytes(kMagicAndVersionBytes));
+  in.read<std::uint32_t>();
+  out.write_blob(
+      in.rest().substr(0, in.rest().size() - std::min<std::size_t>(in.rest().size(), 8)));
+  out.write(checksum_of(out.view()));
+  return std::string(out.view());
+}
+
+void use_value(const Encoding& encoding, std::string_view bytes) {
+  if (ByteReader in(bytes); encoding.is_one_value(bytes) && encoding.traits.hashable) {
+    (void)encoding.hash(in);
+  }
+  if (JsonText text; encoding.try_to_json(bytes, text)) {
+    expect_no_error("a value prints as JSON", [&] { parse_json(text.view()); });
+  }
+}
+
+void use_json(const Encoding& encoding, std::string_view json) {
+  ByteWriter out;
+  encoding.from_json(parse_json(json), out);
+  expect(encoding.is_one_value(out.view()), "JSON is encoded as one value");
+  use_value(encoding, out.view());
+}
+
+void use_type(const Type& type, std::string_view bytes) {
+  to_string(type);
+  use_value(*encoding_of(type), bytes);
+}
+
+void use_types(const Type& key_type, std::span<const StateInfo> states, std::string_view bytes) {
+  use_type(key_type, bytes);
+  for (const StateInfo& state : states) {
+    describe(state);
+    can_open_as(state, states.front());
+    for (const Type* type : {&state.namespace_type, &state.map_key_type, &state.value_type}) {
+      use_type(*type, bytes);
+    }
+  }
+}
+
+template <auto parse>
+void own_metadata(std::string_view input) {
+  const auto parsed = parse(resealed(input));
+  const std::string bytes = serialize(parsed);
+  expect_no_error("metadata is read back",
+                  [&] { expect(serialize(parse(bytes)) == bytes, "metadata is stable"); });
+}
+
+/// A state handle, for its types, and a value for each of them.
+void own_types(std::string_view input) {
+  const HandleContents handle = parse_handle(resealed(take_first_part(input)));
+  const SubtaskState& subtask = handle.checkpoint.subtasks.front();
+  use_types(subtask.key_type, subtask.keyed_states, input);
+  flink::keyed_header(subtask.key_type, subtask.keyed_states, /*compressed=*/false);
+}
+
+void block(std::string_view input) {
+  BlockReader reader(
+      {.size = static_cast<std::uint32_t>(input.size()), .checksum = checksum_of(input)}, input,
+      GroupPrefix(128));
+  while (reader.next()) {
+  }
+}
+
+void stored_entry(std::string_view input) {
+  const Type text{TypeKind::string};
+  const Measure measure = measure_of(text);
+  std::string rest;
+  (void)AddressLayout(text, text).split(take_first_part(input), measure, measure);
+  for (const StateKind kind : {StateKind::value, StateKind::map, StateKind::list}) {
+    first_stamp(kind, input);
+    Expiry{kind, 1000, measure}.filter(input, 5000, rest);
+  }
+}
+
+void codecs(std::string_view input) {
+  expect(from_utf16(to_utf16(input)) == input, "any bytes round-trip as a string");
+  using Nested = std::tuple<std::string, std::optional<double>,
+                            std::vector<std::map<std::int32_t, Bytes>>, TimeWindow>;
+  const std::string bytes = encode(decode<Nested>(input));
+  expect_no_error("a value is read back",
+                  [&] { expect(encode(decode<Nested>(bytes)) == bytes, "a value is stable"); });
+}
+
+void flink_metadata(std::string_view input) { flink::parse_metadata(input); }
+
+void keyed_header(std::string_view input) {
+  const flink::KeyedHeader header = flink::parse_keyed_header(input);
+  use_types(header.key_type, header.states, "");
+}
+
+/// The first part stands for the metadata: each state's distribution, name and offsets.
+void operator_stream(std::string_view input) {
+  std::vector<flink::OperatorStatePart> parts;
+  for (ByteReader in(take_first_part(input)); !in.rest().empty();) {
+    flink::OperatorStatePart& part = parts.emplace_back();
+    part.distribution = static_cast<flink::Distribution>(in.read<std::uint8_t>() % 3);
+    part.name = in.read_bytes(in.read<std::uint8_t>());
+    part.offsets.resize(in.read<std::uint8_t>());
+    std::ranges::generate(part.offsets, [&] { return in.read<std::uint16_t>(); });
+  }
+  flink::parse_operator_states(input, parts);
+}
+
+void canonical_group(std::string_view input) {
+  flink::GroupParser parser;
+  flink::GroupWriter writer;
+  std::string_view piece = input.substr(0, input.size() / 2);
+  for (int pieces = 0; pieces < 2; ++pieces, piece = {piece.data(), input.data() + input.size()}) {
+    while (const auto entry = parser.next(piece)) {
+      writer.add(*entry);
+    }
+  }
+  writer.finish();
+}
+
+void heap_group(std::string_view input) {
+  const flink::KeyedHeader header = flink::parse_keyed_header(take_first_part(input));
+  std::vector<flink::HeapState> states;
+  for (const StateInfo& state : header.states) {
+    states.emplace_back(header.key_type, state);
+  }
+  for (flink::HeapGroupParser parser(states, "g"); parser.next(input);) {
+  }
+}
+
+void raw_timers(std::string_view input) {
+  flink::read_raw_timers(input, [](const std::string& /*queue*/, std::string_view /*element*/) {});
+}
+
+void java_stream(std::string_view input) {
+  ByteReader in(input);
+  const flink::JavaStream stream(in);
+}
+
+void snappy_frames(std::string_view input) {
+  std::string framed;
+  std::string plain;
+  flink::append_snappy_chunks(input, framed);
+  for (std::string_view rest = framed; flink::take_snappy_chunk(rest, plain);) {
+  }
+  expect(plain == input, "Snappy frames round-trip");
+  while (flink::take_snappy_chunk(input, plain)) {
+  }
+}
+
+/// The first part describes a type, and `use` gets the rest.
+template <auto use>
+void flink_type(std::string_view input) {
+  ByteReader in(take_first_part(input));
+  const flink::Serializer serializer = flink::read_serializer(in);
+  to_string(serializer.type);
+  use(*serializer.encoding, input);
+}
+
+template <auto use>
+void avro_type(std::string_view input) {
+  const EncodingPtr encoding = avro_encoding(std::string(take_first_part(input)));
+  use(*encoding, input);
+}
+
+template <auto use>
+void protobuf_type(std::string_view input) {
+  const Type type{.kind = TypeKind::protobuf,
+                  .name = std::string(take_first_part(input)),
+                  .description = std::string(take_first_part(input))};
+  shared_fields_agree(type, type);
+  use(*protobuf_encoding(type), input);
+}
+
+void json_rows(std::string_view input) {
+  JsonLinesSplitter splitter([](std::string_view object, std::uint64_t /*line*/) {
+    const std::string canonical = parse_json(object).canonical();
+    expect_no_error("JSON is read back", [&] {
+      expect(parse_json(canonical).canonical() == canonical, "JSON is stable");
+    });
+  });
+  splitter.add(input.substr(0, input.size() / 2));
+  splitter.add(input.substr(input.size() / 2));
+  splitter.finish();
+}
+
+}  // namespace fuzz
+
+const std::map<std::string, FuzzTarget>& fuzz_targets() {
+  using namespace fuzz;  // NOLINT(google-build-using-namespace)
+  static const std::map<std::string, FuzzTarget> kTargets{
+      {"manifest", own_metadata<parse_manifest>},
+      {"handle", own_metadata<parse_handle>},
+      {"savepoint", own_metadata<parse_savepoint>},
+      {"block-index", own_metadata<parse_block_index>},
+      {"own-types", own_types},
+      {"block", block},
+      {"stored-entry", stored_entry},
+      {"codecs", codecs},
+      {"flink-metadata", flink_metadata},
+      {"keyed-header", fuzz::keyed_header},
+      {"operator-stream", operator_stream},
+      {"canonical-group", canonical_group},
+      {"heap-group", heap_group},
+      {"raw-timers", raw_timers},
+      {"java-stream", java_stream},
+      {"snappy-frames", snappy_frames},
+      {"flink-value", flink_type<use_value>},
+      {"flink-json", flink_type<use_json>},
+      {"avro-value", avro_type<use_value>},
+      {"avro-json", avro_type<use_json>},
+      {"protobuf-value", protobuf_type<use_value>},
+      {"protobuf-json", protobuf_type<use_json>},
+      {"json-rows", json_rows}};
+  return kTargets;
+}
+
+bool accepts(FuzzTarget target, std::string_view input) {
+  try {
+    target(input);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+std::string join_parts(std::string_view first, std::string_view rest) {
+  ByteWriter out;
+  out.write(static_cast<std::uint16_t>(first.size()));
+  out.write_bytes(first);
+  out.write_bytes(rest);
+  return std::string(out.view());
+}
+
+}  // namespace cairn::test

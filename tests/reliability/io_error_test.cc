@@ -1,0 +1,100 @@
+#include "tests/reliability/drill.h"
+
+namespace cairn::test {
+namespace {
+
+constexpr std::size_t kNever = std::numeric_limits<std::size_t>::max();
+
+/// Whether no step can succeed without this call. Others are retried, replaced, or only clean up.
+bool is_essential(const SystemCall& call, Fault fault) {
+  const std::string path = call.path;
+  return fault != Fault::short_write && call.kind != SystemCall::Kind::remove &&
+         (call.kind == SystemCall::Kind::write || call.kind == SystemCall::Kind::sync) &&
+         (path.find("/manifests") != std::string::npos ||
+          path.find("/savepoints") != std::string::npos);
+}
+
+void check_after_power_cut(std::optional<TestDisk>& disk, const BackendOptions& options,
+                           const Confirmed& confirmed) {
+  std::mt19937_64 unused;
+  const DiskImage image = disk->after_crash(Survivors::nothing, unused);
+  write_image(image, disk.emplace().path());
+  check_remains(disk->path(), options, confirmed);
+}
+
+void run_with_fault(const BackendOptions& options, const TestDisk::Plan& plan) {
+  std::optional<TestDisk> disk(std::in_place);
+  std::optional<Drill> drill(std::in_place, disk->path(), options);
+  disk->arm(plan);
+  const std::optional<Error> error = error_of([&] { drill->run(); });
+  disk->heal();
+
+  const std::optional<SystemCall> struck = disk->struck();
+  INFO((struck ? fmt::format("call of kind {} on {}", static_cast<int>(struck->kind),
+                             struck->path.native())
+               : ""));
+  INFO((error ? error->what() : "no error"));
+  CHECK((error || !struck || !is_essential(*struck, plan.fault)));
+  if (error) {
+    CHECK(plan.fault != Fault::short_write);
+    CHECK((error->kind() == ErrorKind::io || error->kind() == ErrorKind::failed));
+    const char* cause = plan.fault == Fault::disk_full        ? "No space left on device"
+                        : plan.fault == Fault::no_descriptors ? "Too many open files"
+                                                              : "Input/output error";
+    CHECK_CONTAINS(error->what(), cause);
+  }
+  // The disk works again. So does the job, unless it says that it has to be restored.
+  if (error && drill->has_job()) {
+    if (const auto next = error_of([&] { drill->checkpoint(); })) {
+      INFO(next->what());
+      const bool was_closing = next->kind() == ErrorKind::misuse;
+      CHECK((was_closing || next->kind() == ErrorKind::failed));
+      CHECK_CONTAINS(next->what(), was_closing ? "closed" : "must be restored");
+    }
+  }
+  const Confirmed confirmed = drill->confirmed();
+  drill.reset();
+  check_after_power_cut(disk, options, confirmed);
+}
+
+TEST_CASE("a failure of any call reaches the caller, and loses nothing that was confirmed",
+          "[reliability][random]") {
+  const BackendOptions options = each_job_backend();
+  std::mt19937_64 random(test_seed());
+  const Fault fault = GENERATE(Fault::io_error, Fault::sync_error, Fault::short_write,
+                               Fault::disk_full, Fault::no_descriptors);
+  std::size_t calls = 0;
+  {
+    TestDisk disk;
+    disk.arm({fault, kNever});
+    Drill(disk.path(), options).run();
+    calls = disk.heal();
+  }
+  REQUIRE(calls > 10);
+  for (const std::size_t point : sweep_points(calls, fault == Fault::short_write ? 2 : 8, random)) {
+    CAPTURE(fault, point);
+    run_with_fault(options, {fault, point});
+  }
+}
+
+TEST_CASE("a file whose sync has failed is not trusted when a later sync succeeds",
+          "[reliability]") {
+  const BackendOptions options = each_job_backend();
+  for (std::size_t point = 0; point < 6; ++point) {
+    CAPTURE(point);
+    std::optional<TestDisk> disk(std::in_place);
+    std::optional<Drill> drill(std::in_place, disk->path(), options);
+    drill->restart(1);
+    disk->arm({Fault::sync_error, point, "/files/"});
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      error_of([&] { drill->checkpoint(); });
+    }
+    const Confirmed confirmed = drill->confirmed();
+    REQUIRE(confirmed.checkpoint.has_value());
+    drill.reset();
+    check_after_power_cut(disk, options, confirmed);
+  }
+}
+
+}  // namespace
+}  // namespace cairn::test
