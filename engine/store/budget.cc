@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/store/allocator.h"
+
 #include "cairn/memory_budget.h"
 #include "engine/snapshot/rocksdb/compat.h"
 
@@ -13,12 +15,19 @@ constexpr std::size_t kSmallestCacheBytes = std::size_t{2} << 20;
 constexpr std::size_t kLargestStepBytes = std::size_t{256} << 10;
 constexpr std::chrono::milliseconds kIdleAfter{500};
 
+std::shared_ptr<rocksdb::Cache> make_block_cache(std::size_t bytes) {
+  rocksdb::LRUCacheOptions options;
+  options.capacity = bytes;
+  options.memory_allocator = make_block_recycler();
+  return rocksdb::NewLRUCache(options);
+}
+
 }  // namespace
 
 Budget::Budget(std::size_t limit_bytes)
     : limit_bytes_(limit_bytes),
 
-      block_cache_(rocksdb::NewLRUCache(std::max(limit_bytes / 4, kSmallestCacheBytes))) {}
+      block_cache_(make_block_cache(std::max(limit_bytes / 4, kSmallestCacheBytes))) {}
 
 std::size_t Budget::used_bytes() const { return table_bytes_ + block_cache_->GetUsage(); }
 
@@ -85,8 +94,11 @@ bool BudgetShare::reclaim_from_others(std::size_t bytes) {
   std::ranges::sort(candidates, std::greater{});
   return std::ranges::any_of(candidates, [&](const auto& candidate) {
     BudgetShare& other = *candidate.second;
-    return other.gate_.try_borrow([&] { other.shed_(bytes); }) &&
-           other.claimed_bytes() < candidate.first.second;
+    const auto [idle, before] = candidate.first;
+    other.gate_.try_borrow([&] { other.shed_(bytes); });
+    const std::size_t freed = before - std::min(before, other.claimed_bytes());
+    note_given_up(idle ? freed : 0);
+    return freed > 0;
   });
 }
 

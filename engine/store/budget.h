@@ -20,7 +20,8 @@ namespace cairn::detail {
 class BudgetShare;
 
 /// While a backend uses RocksDB, a quarter of the limit is its block cache, to which its write
-/// buffers are charged too. The rest is for the tables. Thread-safe.
+/// buffers are charged too. A twelfth is left for compactions and for the gaps between allocations.
+/// The rest is for the tables. Thread-safe.
 class Budget {
  public:
   explicit Budget(std::size_t limit_bytes);
@@ -33,7 +34,7 @@ class Budget {
   friend class BudgetShare;
 
   [[nodiscard]] std::size_t table_limit_bytes() const {
-    return limit_bytes_ - (cache_users_ > 0 ? limit_bytes_ / 4 : 0);
+    return limit_bytes_ - (cache_users_ > 0 ? limit_bytes_ / 3 : 0);
   }
 
   const std::size_t limit_bytes_;

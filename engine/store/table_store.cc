@@ -181,6 +181,7 @@ void TableStore::stall_for(GenerationNumber generation, StateId state) {
 
 void TableStore::keep_house(Access access, StateId state) {
   news_ = false;
+  room_owed_ = false;
   flusher_.check_healthy();
   guarded([&] {
     release_applied(kRecordsPerOperation);

@@ -123,7 +123,8 @@ class TableStore : public Store {
   /// Room is made before an operation, so that nothing moves during one.
   void prepare(Access access, StateId state) {
     if (generations().used_bytes() > share_.claimed_bytes() ||
-        news_.load(std::memory_order_relaxed)) [[unlikely]] {
+        news_.load(std::memory_order_relaxed) || (access != Access::read && room_owed_))
+        [[unlikely]] {
       keep_house(access, state);
     }
   }
@@ -146,6 +147,7 @@ class TableStore : public Store {
   BudgetShare& share_ = guarded_->share;
   DeferredWrites writes_{table_};
   RecordShapes shapes_;
+  bool room_owed_ = false;  ///< A read found none and did not wait, so the next write has to.
   Flusher flusher_{"cairn-flush", news_};
 
  private:

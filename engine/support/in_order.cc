@@ -17,7 +17,7 @@ namespace cairn::detail {
 namespace {
 
 constexpr std::size_t kMostWorkers = 8;
-constexpr std::size_t kMostWaitingBytes = std::size_t{32} << 20;
+constexpr std::size_t kMostWaitingBytes = std::size_t{16} << 20;
 constexpr std::size_t kMostTasksAhead = 32;
 
 class OrderedRun {

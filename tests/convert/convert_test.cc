@@ -41,7 +41,9 @@ TEST_CASE("rescaling keeps every entry, and puts each key into its group", "[con
     CHECK(detail::find_operator_state(part, "rules")->info.entries == 5U);
   }
   fs::remove(fs::path(rescaled.info().location) / "_cairn");
-  CHECK(verify(rescaled.info().location).damage.empty());  // which then checks the groups
+  const VerifyReport report = verify(rescaled.info().location);  // which then checks the groups
+  REQUIRE(report.damage.size() == 1);
+  CHECK_CONTAINS(report.damage[0].problem, "_cairn is missing");
 }
 
 TEST_CASE("keys whose hash is unknown move only to a divisor of the max parallelism", "[convert]") {

@@ -36,7 +36,7 @@ class Seeds {
       {"type":"fixed","name":"F","size":2}]},{"name":"b","type":{"type":"map","values":{"type":"array",
       "items":{"type":"enum","name":"E","symbols":["X"]}}}}]})";
     add("avro-value", join_parts(schema, std::string(12, '\0')));
-    add("avro-json", join_parts(schema, R"({"a":{"F":"0102"},"b":[["k",["X"]]]})"));
+    add("avro-json", join_parts(schema, R"({"a":"0102","b":[["k",["X"]]]})"));
   }
 
   std::map<std::string, std::set<std::string>> by_target;

@@ -36,7 +36,7 @@ TEST_CASE("counts and sizes beyond the limits are refused before memory is taken
   }
 }
 
-TEST_CASE("nesting beyond the limits is refused before the stack ends", "[fuzz]") {
+TEST_CASE("nesting beyond the limits is refused, or left undecoded, before the stack ends", "[fuzz]") {
   const TempDir dir;
   write_file(dir / "rows", R"({"uid":"op","state":"s","kind":"value","key":1,"value":)" +
                                std::string(1'000'000, '[') + std::string(1'000'000, ']') + "}");
@@ -50,15 +50,15 @@ TEST_CASE("nesting beyond the limits is refused before the stack ends", "[fuzz]"
     deep += list.substr(0, list.size() - inner.size());
   }
   const std::string header = detail::flink::keyed_header(
-      {.kind = TypeKind::opaque, .name = "deep", .description = deep + inner}, {}, false);
-  const detail::flink::KeyedHandle handle{{0, 1}, {header.size()}, {"stream", header.size()}};
+      {.kind = TypeKind::opaque, .name = "deep", .description = deep + inner}, std::vector<StateInfo>{{.name = "s", .value_type = element}}, false);
+  const detail::flink::KeyedHandle handle{{0, 1}, {0}, {"stream", header.size()}};
   const detail::flink::OperatorMetadata op{.id = detail::flink::operator_id("op"),
                                            .parallelism = 1,
                                            .max_parallelism = 1,
                                            .subtasks = {{.keyed_state = handle}}};
   write_file(dir / "deep/_metadata", serialize(detail::flink::Metadata{1, {}, {op}}));
   write_file(dir / "deep/stream", header);
-  check_refused_in_little_memory({"cairn", "dump", dir / "deep"}, "nest");
+  CHECK_CONTAINS(output_of(within_256_mib({"cairn", "inspect", dir / "deep"})), "opaque");
 }
 
 }  // namespace

@@ -72,6 +72,12 @@ void use_value(const Encoding& encoding, std::string_view bytes) {
   }
 }
 
+void use_bytes(const Encoding& encoding, std::string_view bytes) {
+  use_value(encoding, bytes);
+  ByteReader in(bytes);
+  encoding.take(in);
+}
+
 void use_json(const Encoding& encoding, std::string_view json) {
   ByteWriter out;
   encoding.from_json(parse_json(json), out);
@@ -258,11 +264,11 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"raw-timers", raw_timers},
       {"java-stream", java_stream},
       {"snappy-frames", snappy_frames},
-      {"flink-value", flink_type<use_value>},
+      {"flink-value", flink_type<use_bytes>},
       {"flink-json", flink_type<use_json>},
-      {"avro-value", avro_type<use_value>},
+      {"avro-value", avro_type<use_bytes>},
       {"avro-json", avro_type<use_json>},
-      {"protobuf-value", protobuf_type<use_value>},
+      {"protobuf-value", protobuf_type<use_bytes>},
       {"protobuf-json", protobuf_type<use_json>},
       {"json-rows", json_rows}};
   return kTargets;

@@ -58,8 +58,10 @@ void check_right_or_refused(const std::function<Snapshot()>& open, const Backend
                             std::int64_t position, const Strings& changed, const fs::path& output) {
   const auto convert = [&] { return write_savepoint(open(), output); };
   for (const auto& source : {open, std::function(convert)}) {
-    if (const auto error =
-            error_of([&] { CHECK(checked_position(options, source()) == position); })) {
+    std::int64_t found = position;
+    const auto error = error_of([&] { found = checked_position(options, source()); });
+    CHECK(found == position);
+    if (error) {
       INFO(error->what());
       CHECK(error->kind() == ErrorKind::damaged);
       CHECK(names_any(error->what(), changed));

@@ -233,10 +233,10 @@ TEST_CASE("a backend and its writer may end in any order during a checkpoint",
   job.reset();
   checkpoints.reset();
   CHECK_FAILS(cancelled, "", uncommitted.commit().wait());
-  try {
+  if (const auto error = error_of([&] { pending.wait(); }); !error) {
     CHECK(checked_position(options, pending.wait()) == 2000);
-  } catch (const Error& error) {
-    CHECK((disposes && error.kind() == ErrorKind::cancelled));
+  } else {
+    CHECK((disposes && error->kind() == ErrorKind::cancelled));
     CHECK(list_checkpoints(disk / "checkpoints").empty());
   }
 }

@@ -13,7 +13,8 @@ std::size_t flood(Backend<std::int64_t>& backend, const MemoryBudget& memory, st
   std::size_t peak = 0;
   for (std::int64_t key = 0; key < keys; ++key) {
     backend.set_current_key(key);
-    state.put(std::string(1000, static_cast<char>('a' + (key % 26))));
+    // A read comes first, and must not take the write's turn to wait for memory.
+    state.put(state.get().value_or(std::string(1000, static_cast<char>('a' + (key % 26)))));
     peak = std::max(peak, memory.used_bytes());
   }
   return peak;

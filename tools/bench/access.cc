@@ -1,6 +1,7 @@
 // The workloads whose state fits the budget. flink/Peer.java does the same, step for step.
 
 #include <cmath>
+#include <numeric>
 
 #include "direct_rocksdb.h"
 #include "harness.h"
@@ -80,6 +81,43 @@ void run_value(Run& run) {
     });
     read_all();
     run.report("value-update", static_cast<double>(steps) * 1000 / time, "ops/s");
+  });
+}
+
+void run_memory(Run& run) {
+  const Long keys = run.scaled(500'000);
+  const Long steps = run.scaled(2'000'000);
+  Random random(13);
+  // One cycle through about as much memory as the values below take, in random order.
+  std::vector<std::uint32_t> next(static_cast<std::size_t>(keys) * 16);
+  std::iota(next.begin(), next.end(), 0);
+  for (Long i = std::ssize(next) - 1; i > 0; --i) {
+    std::iter_swap(next.begin() + i, next.begin() + random.below(i));
+  }
+  run.rate("dependent-read", steps, [&] {
+    std::uint32_t at = 0;
+    for (Long step = 0; step < steps; ++step) {
+      at = next[at];
+    }
+    run.note(at);
+  });
+
+  Backend<Long> backend(run.options());
+  auto state = backend.state(ValueDescriptor<Long>{"value"});
+  for (Long key = 0; key < keys; ++key) {
+    backend.set_current_key(key);
+    state.put(key);
+  }
+  std::array<Long, 100> batch{};
+  run.rate("value-get-batched", steps, [&] {
+    for (Long done = 0; done < steps; done += std::ssize(batch)) {
+      std::ranges::generate(batch, [&] { return random.below(keys); });
+      backend.prefetch(state, batch);
+      for (const Long key : batch) {
+        backend.set_current_key(key);
+        run.note(state.get().value());
+      }
+    }
   });
 }
 

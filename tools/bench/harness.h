@@ -86,6 +86,7 @@ void run_window(Run& run);
 void run_large(Run& run);
 
 // Cairn's own.
+void run_memory(Run& run);
 void run_delta(Run& run);
 void run_scale(Run& run);
 void run_turnover(Run& run);

@@ -22,6 +22,7 @@ const std::map<std::string, Workload>& workloads() {
                                                     {"count", {run_count, true}},
                                                     {"window", {run_window, true}},
                                                     {"large", {run_large}},
+                                                    {"memory", {run_memory}},
                                                     {"delta", {run_delta}},
                                                     {"scale", {run_scale}},
                                                     {"turnover", {run_turnover}},

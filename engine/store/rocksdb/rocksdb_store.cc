@@ -40,6 +40,9 @@ class RocksDbStore final : public TableStore {
   void prefetch(StateId state, std::span<Address> addresses) override {
     constexpr std::size_t kAddressesPerRead = 1024;
     TableStore::prefetch(state, addresses);
+    if (read(state, [&] { return table_.has_held_all(state); })) {
+      return;
+    }
     const auto place_of = [](const Address& address) {
       return std::pair(address.group, address.bytes);
     };
@@ -143,6 +146,7 @@ class RocksDbStore final : public TableStore {
       }
       flush_unless_busy();
       if (access == Access::read || !generations().any_frozen()) {
+        room_owed_ = access == Access::read;
         return;
       }
       stall_for(generations().released() + 1, state);

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "engine/store/allocator.h"
 #include "engine/store/table/page_directory.h"
 
 namespace cairn::detail {
@@ -196,6 +197,7 @@ bool Generations::collect(std::size_t most_records) {
     Dropped& records = garbage_.back().records;
     for (; !records.empty(); records.pop_back()) {
       if (most_records-- == 0) {
+        merge_freed_memory();
         return true;
       }
       prefetch_line(records[records.size() - std::min(records.size(), kAhead)].second);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/store/allocator.h"
 #include "engine/store/table/page_list.h"
 
 namespace cairn::detail {
@@ -30,6 +31,7 @@ Table::~Table() {
       });
     }
   }
+  note_given_up(generations_.used_bytes());
 }
 
 void Table::add_state(bool empty) {
