@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <rocksdb/memory_allocator.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <atomic>
@@ -10,6 +11,8 @@
 
 namespace cairn::detail {
 namespace {
+
+constexpr std::size_t kSmallestMappingBytes = std::size_t{256} << 10;
 
 class BlockRecycler final : public rocksdb::MemoryAllocator {
  public:
@@ -67,6 +70,23 @@ class BlockRecycler final : public rocksdb::MemoryAllocator {
 
 std::shared_ptr<rocksdb::MemoryAllocator> make_block_recycler() {
   return std::make_shared<BlockRecycler>();
+}
+
+void* allocate_passing(std::size_t bytes) {
+  if (bytes < kSmallestMappingBytes) {
+    return ::operator new(bytes);
+  }
+  void* const memory =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory != MAP_FAILED ? memory : throw std::bad_alloc();
+}
+
+void free_passing(void* memory, std::size_t bytes) noexcept {
+  if (bytes < kSmallestMappingBytes) {
+    ::operator delete(memory);
+  } else {
+    ::munmap(memory, bytes);
+  }
 }
 
 void merge_freed_memory() {

@@ -54,7 +54,7 @@ void Changelog::log(std::shared_ptr<const Generation> generation, RecordShapes s
   const GenerationNumber number = generation->number;
   queue_.flush(number, [this, generation = std::move(generation), shapes = std::move(shapes)] {
     switch_base_if_ready();
-    if (std::ranges::all_of(generation->written, &std::vector<Record*>::empty)) {
+    if (std::ranges::all_of(generation->written, &PassingVector<Record*>::empty)) {
       return;
     }
     const auto segment = std::make_shared<RecordFile>(

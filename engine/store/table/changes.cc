@@ -40,7 +40,7 @@ bool changes_exceed(std::span<Record* const> written, std::size_t bytes) {
 void for_each_written_group(
     std::span<Record* const> written,
     const std::function<void(KeyGroup, std::span<const Record* const>)>& visit) {
-  std::vector<std::uint16_t> groups;
+  PassingVector<std::uint16_t> groups;
   groups.reserve(written.size());
   std::vector<std::size_t> ends;
   for_each_prefetched(written, std::identity(), [&](const Record* record) {
@@ -49,7 +49,7 @@ void for_each_written_group(
     ++ends[group];
   });
   std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), std::size_t{0});
-  std::vector<const Record*> grouped(written.size());
+  PassingVector<const Record*> grouped(written.size());
   for (std::size_t i = 0; i < written.size(); ++i) {
     grouped[ends[groups[i]]++] = written[i];
   }
@@ -63,7 +63,7 @@ void for_each_written_group(
 
 void for_each_change(std::span<Record* const> written, GroupPrefix prefix,
                      const std::function<void(const Change&)>& visit) {
-  std::vector<SortKey> sorted;
+  PassingVector<SortKey> sorted;
   ByteWriter key;
   for_each_written_group(written, [&](KeyGroup group, std::span<const Record* const> records) {
     sorted.clear();

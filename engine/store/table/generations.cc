@@ -5,7 +5,6 @@
 #include <new>
 #include <utility>
 
-#include "engine/store/allocator.h"
 #include "engine/store/table/page_directory.h"
 
 namespace cairn::detail {
@@ -77,7 +76,7 @@ Record* Generations::reallocate(StateId state, Record* record, std::size_t size)
 }
 
 Record* Generations::renew(StateId state, Record* record, std::size_t size) {
-  std::vector<Record*>& written = current_.written[state];
+  PassingVector<Record*>& written = current_.written[state];
   if (written.size() == written.capacity()) {
     written.reserve(1 + (written.size() * 3 / 2));  // first, so that a failure changes nothing
   }
@@ -94,7 +93,7 @@ Record* Generations::renew(StateId state, Record* record, std::size_t size) {
 }
 
 void Generations::enlist(StateId state, Record* record) {
-  std::vector<Record*>& written = current_.written[state];
+  PassingVector<Record*>& written = current_.written[state];
   record->dirty_position = static_cast<std::uint32_t>(written.size());
   written.push_back(record);
   record->generation = current_.number & kGenerationMask;
@@ -105,7 +104,7 @@ void Generations::enlist(StateId state, Record* record) {
 }
 
 void Generations::make_clean(StateId state, Record* record) {
-  std::vector<Record*>& written = current_.written[state];
+  PassingVector<Record*>& written = current_.written[state];
   written.back()->dirty_position = record->dirty_position;
   written[record->dirty_position] = written.back();
   written.pop_back();

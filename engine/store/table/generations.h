@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/store/address.h"
+#include "engine/store/allocator.h"
 #include "engine/store/table/record.h"
 
 namespace cairn::detail {
@@ -14,7 +15,7 @@ namespace cairn::detail {
 /// until it has been applied, so another thread may read them.
 struct Generation {
   GenerationNumber number = 0;
-  std::vector<std::vector<Record*>> written = {};  ///< By state.
+  std::vector<PassingVector<Record*>> written = {};  ///< By state.
 };
 
 /// Allocates records, tracks which generation each belongs to, and counts their memory.
@@ -126,7 +127,7 @@ class Generations {
   }
 
  private:
-  using Dropped = std::vector<std::pair<StateId, Record*>>;
+  using Dropped = PassingVector<std::pair<StateId, Record*>>;
 
   /// What only the table's thread knows of a generation.
   struct Books {
