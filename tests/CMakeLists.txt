@@ -41,4 +41,6 @@ if(CAIRN_SANITIZE STREQUAL thread)
 endif()
 catch_discover_tests(cairn_tests TEST_SPEC ${selection}
                      PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+catch_discover_tests(cairn_tests TEST_SPEC [random],[soak] TEST_PREFIX "soak: "
+                     PROPERTIES TIMEOUT 0 ENVIRONMENT CAIRN_SCALE=10 LABELS soak)
 catch_discover_tests(cairn_tests TEST_SPEC [interop] PROPERTIES TIMEOUT 1800 LABELS interop)

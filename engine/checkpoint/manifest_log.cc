@@ -29,7 +29,9 @@ void ManifestLog::check_usable(const DirectoryListing& listing, const Takeover& 
       (!takeover.fall_back || listing.head.slot == 0)) {
     fail(ErrorKind::damaged, "cannot take {} over: {}; {}", where,
          listing.items.back().problem->what(),
-         listing.head.slot == 0 ? "no other manifest can be read" : kAdviceOnDamage);
+         takeover.hosted          ? "restore from the state handles, into a new directory"
+         : listing.head.slot == 0 ? "no other manifest can be read"
+                                  : kAdviceOnDamage);
   }
   if (listing.head.slot != 0) {
     if (listing.head.hosted != takeover.hosted) {

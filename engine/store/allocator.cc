@@ -14,6 +14,12 @@ namespace {
 
 constexpr std::size_t kSmallestMappingBytes = std::size_t{256} << 10;
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool kWatchesFreedMemory = true;
+#else
+constexpr bool kWatchesFreedMemory = false;
+#endif
+
 class BlockRecycler final : public rocksdb::MemoryAllocator {
  public:
   ~BlockRecycler() override {
@@ -89,8 +95,26 @@ void free_passing(void* memory, std::size_t bytes) noexcept {
   }
 }
 
-void merge_freed_memory() {
-  // glibc does it on any request that is too large for its caches.
+void SpareMemory::give(void* memory, std::size_t footprint, std::size_t most_bytes) {
+  if (footprint > kLargestBytes || kWatchesFreedMemory) {
+    std::free(memory);
+    return;
+  }
+  Spare*& first = by_size_.at(footprint / kStepBytes);
+  first = new (memory) Spare{first};
+  if (bytes_ += footprint; bytes_ > most_bytes) {
+    free_all();
+  }
+}
+
+void SpareMemory::free_all() {
+  for (Spare*& first : by_size_) {
+    while (first != nullptr) {
+      std::free(std::exchange(first, first->next));
+    }
+  }
+  bytes_ = 0;
+  // This makes glibc merge them now. A million at once would stall some operation for 70 ms.
   void* volatile const large = std::malloc(4096);
   std::free(large);
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <memory>
+#include <utility>
 #include <vector>
 
 // The C library keeps freed memory for the thread that had allocated it, and puts off merging small
@@ -16,6 +18,42 @@ namespace cairn::detail {
 /// For a block cache, whose blocks any thread loads and evicts. It hands the memory of an evicted
 /// block to the next one.
 std::shared_ptr<rocksdb::MemoryAllocator> make_block_recycler();
+
+/// Small allocations that a table has just freed, for its next ones. Eviction frees records all
+/// over the heap, where the C library would miss the cache at each of their neighbours.
+class SpareMemory {
+ public:
+  SpareMemory() = default;
+  SpareMemory(const SpareMemory&) = delete;
+  SpareMemory& operator=(const SpareMemory&) = delete;
+  ~SpareMemory() { free_all(); }
+
+  /// Null if there is none. A footprint is a multiple of 16.
+  void* take(std::size_t footprint) {
+    if (footprint > kLargestBytes || by_size_[footprint / kStepBytes] == nullptr) {
+      return nullptr;
+    }
+    Spare*& first = by_size_[footprint / kStepBytes];
+    bytes_ -= footprint;
+    return std::exchange(first, first->next);
+  }
+
+  /// Takes memory from malloc. Once it has more than `most_bytes`, it frees all.
+  void give(void* memory, std::size_t footprint, std::size_t most_bytes);
+
+ private:
+  struct Spare {
+    Spare* next;
+  };
+
+  static constexpr std::size_t kStepBytes = 16;
+  static constexpr std::size_t kLargestBytes = 1024;
+
+  void free_all();
+
+  std::array<Spare*, (kLargestBytes / kStepBytes) + 1> by_size_{};
+  std::size_t bytes_ = 0;
+};
 
 void* allocate_passing(std::size_t bytes);
 void free_passing(void* memory, std::size_t bytes) noexcept;
@@ -41,8 +79,5 @@ using PassingVector = std::vector<T, PassingAllocator<T>>;
 /// Says that a table has given memory up for good. Once that is much, the system gets it back.
 /// Thread-safe.
 void note_given_up(std::size_t bytes);
-
-/// Merges the small pieces that this thread has freed lately. A million at once would take 70 ms.
-void merge_freed_memory();
 
 }  // namespace cairn::detail

@@ -18,6 +18,7 @@ constexpr std::chrono::milliseconds kIdleAfter{500};
 std::shared_ptr<rocksdb::Cache> make_block_cache(std::size_t bytes) {
   rocksdb::LRUCacheOptions options;
   options.capacity = bytes;
+  options.num_shard_bits = 3;  // so that the whole filter of a flush fits into one shard
   options.memory_allocator = make_block_recycler();
   return rocksdb::NewLRUCache(options);
 }

@@ -269,6 +269,9 @@ TEST_CASE("a checkpoint directory can be copied elsewhere", "[checkpoint]") {
     rig.checkpoint(counts.backend);
     fs::copy(rig.dir / "checkpoints", elsewhere / "copy", fs::copy_options::recursive);
   }
+  CHECK(verify(elsewhere / "copy").damage.empty());
+  CHECK(rows_of(write_savepoint(Snapshot::open(elsewhere / "copy"), elsewhere / "out")).size() ==
+        1);
   CHECK(restored_counts(Checkpoints(elsewhere / "copy").latest().value()) == Counts::Map{{"a", 1}});
 }
 

@@ -36,8 +36,10 @@ void Drill::run() {
       [&] { restart(2); },
       next_checkpoint,
       [&] { write_savepoint(); },
+      [&] { checked_position(options_, Snapshot::open(savepoint_)); },
       [&] { restart(1); },
       next_checkpoint,
+      [&] { job_->check(); },
       [&] { job_->close(); },
       [&] { collect_garbage(directory_, {.take_over = true}); }};
   for (; steps_done_ < steps.size(); ++steps_done_) {
@@ -61,7 +63,7 @@ void Drill::restart(std::uint32_t parallelism) {
 }
 
 void Drill::write_savepoint() {
-  cairn::write_savepoint(checkpoints_->latest().value(), root_ / "savepoints" / "first");
+  cairn::write_savepoint(checkpoints_->latest().value(), savepoint_);
   const std::scoped_lock lock(mutex_);
   confirmed_.savepoint = true;
 }
@@ -98,18 +100,20 @@ void check_remains(const fs::path& root, const BackendOptions& options,
   REQUIRE((fs::exists(savepoint) || !confirmed.savepoint));
   if (fs::exists(savepoint)) {
     REQUIRE(verify(savepoint).damage.empty());
-    CHECK(checked_position(restoring, Snapshot::open(savepoint)) > 0);
+    CHECK(checked_position({.kind = BackendKind::heap}, Snapshot::open(savepoint)) > 0);
   }
   for (const ListedCheckpoint& listed :
        fs::exists(directory) ? list_checkpoints(directory) : std::vector<ListedCheckpoint>()) {
     REQUIRE(listed.problem == "");
-    CHECK(checked_position(restoring, *listed.snapshot) % kEventsPerCheckpoint == 0);
+    CHECK(checked_position({.kind = BackendKind::heap}, *listed.snapshot) % kEventsPerCheckpoint ==
+          0);
   }
   {
     Checkpoints checkpoints(directory);
     restoring.restore_from = checkpoints.latest();
     Job job(restoring);
     CHECK(job.position() >= confirmed.checkpoint.value_or(0));
+    job.check();
     job.advance(10);
     job.cut(checkpoints).commit().wait();
   }

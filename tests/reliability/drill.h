@@ -21,7 +21,7 @@ struct Confirmed {
 };
 
 /// A job's life, with everything that touches the disk: checkpoints, retention, pins, `gc`,
-/// takeovers, restores, scaling out and in, and a savepoint.
+/// takeovers, restores, scaling out and in, and a savepoint that is written and restored.
 class Drill {
  public:
   Drill(fs::path root, BackendOptions options);
@@ -42,6 +42,7 @@ class Drill {
 
   const fs::path root_;
   const fs::path directory_ = root_ / "job" / "checkpoints";
+  const fs::path savepoint_ = root_ / "savepoints" / "first";
   BackendOptions options_;
   std::optional<Checkpoints> checkpoints_;
   std::optional<Job> job_;

@@ -1,4 +1,5 @@
 #include "tests/reliability/drill.h"
+#include "tests/support/rig.h"
 
 namespace cairn::test {
 namespace {
@@ -74,6 +75,57 @@ TEST_CASE("a failure of any call reaches the caller, and loses nothing that was 
   for (const std::size_t point : sweep_points(calls, fault == Fault::short_write ? 2 : 8, random)) {
     CAPTURE(fault, point);
     run_with_fault(options, {fault, point});
+  }
+}
+
+/// Checkpoints whose flushes are large enough to be ingested, and many enough to be compacted.
+struct LargeFlushes {
+  static constexpr int kKeys = 4000;
+
+  void run(std::int64_t rounds) {
+    for (const std::int64_t last = confirmed + rounds; confirmed < last; ++confirmed) {
+      counts.fill(kKeys, confirmed + 1);
+      start_checkpoint(checkpoints, counts.backend).wait();
+    }
+  }
+
+  TestDisk disk;
+  Checkpoints checkpoints{disk / "checkpoints", {.keep = 1}};
+  Counts counts{{.name = "op", .work_dir = disk / "work"}};
+  std::int64_t confirmed = 0;
+};
+
+TEST_CASE("a failure in an ingestion or a compaction loses nothing",
+          "[reliability][random][threads]") {
+  constexpr std::int64_t kRounds = 12;
+  std::mt19937_64 random(test_seed());
+  const Fault fault = GENERATE(Fault::io_error, Fault::sync_error, Fault::disk_full);
+  std::size_t calls = 0;
+  {
+    LargeFlushes clean;
+    clean.disk.arm({fault, kNever, ".sst"});
+    clean.run(kRounds);
+    calls = clean.disk.heal();
+  }
+  for (const std::size_t point : sweep_points(calls, 8, random)) {
+    CAPTURE(fault, point);
+    LargeFlushes own;
+    own.disk.arm({fault, point, ".sst"});
+    if (const auto error = error_of([&] { own.run(kRounds); })) {
+      INFO(error->what());
+      CHECK((error->kind() == ErrorKind::io || error->kind() == ErrorKind::failed));
+    }
+    own.disk.heal();
+    if (const auto next = error_of([&] { own.run(1); })) {
+      CHECK_CONTAINS(next->what(), "must be restored");
+    }
+    const TempDir rebooted;
+    write_image(own.disk.after_crash(Survivors::nothing, random), rebooted.path());
+    Counts expected({.name = "op", .kind = BackendKind::heap});
+    expected.fill(own.confirmed > 0 ? LargeFlushes::kKeys : 0, own.confirmed);
+    const auto latest = Checkpoints(rebooted / "checkpoints").latest();
+    CHECK((Counts({.name = "op", .kind = BackendKind::heap, .restore_from = latest}).all() ==
+           expected.all()));
   }
 }
 

@@ -99,6 +99,7 @@ struct JobModel {
 
 Job::Job(BackendOptions options) {
   options.name = "job";
+  options.max_parallelism = 12;
   for (options.subtask = 0; options.subtask < options.parallelism; ++options.subtask) {
     for (const std::int64_t stored : subtasks_.emplace_back(options).position.get()) {
       position_ = stored;

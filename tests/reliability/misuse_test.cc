@@ -213,6 +213,26 @@ TEST_CASE("what a callback throws passes through, and the backend goes on",
   CHECK(restored_counts(pending.wait()) == before);
 }
 
+TEST_CASE("a callback may close the backend that calls it", "[reliability]") {
+  const Rig rig(each_variant());
+  Counts counts(rig.options());
+  counts.fill(100);
+  auto timers = counts.backend.timers();
+  timers.register_event_time(1);
+  timers.register_event_time(2);
+  const auto close = [&](const auto& /*any*/) { counts.backend.close(); };
+  auto sum = counts.backend.state(
+      ReducingDescriptor<int>{"sum", [&](int a, int /*b*/) { return close(a), a; }});
+  sum.add(1);
+  const Operations operations{[&] { counts.backend.for_each_key(counts.state, close); },
+                              [&] { timers.advance_watermark(5, close); }, [&] { sum.add(2); },
+                              [&] {
+                                counts.backend.add_key_listener(close);
+                                counts.put("a", 1);
+                              }};
+  CHECK_FAILS(misuse, "closed", operations.at(GENERATE(0U, 1U, 2U, 3U))());
+}
+
 TEST_CASE("a backend and its writer may end in any order during a checkpoint",
           "[reliability][threads]") {
   const BackendOptions options = each_job_backend();

@@ -8,13 +8,14 @@ namespace {
 constexpr std::size_t kBudgetBytes = 16 << 20;
 
 /// Writes several budgets' worth, and returns the most that was in use.
-std::size_t flood(Backend<std::int64_t>& backend, const MemoryBudget& memory, std::int64_t keys) {
+std::size_t flood(Backend<std::int64_t>& backend, const MemoryBudget& memory, std::int64_t keys,
+                  bool reads_first = false) {
   auto state = backend.state(ValueDescriptor<std::string>{"text"});
   std::size_t peak = 0;
   for (std::int64_t key = 0; key < keys; ++key) {
     backend.set_current_key(key);
-    // A read comes first, and must not take the write's turn to wait for memory.
-    state.put(state.get().value_or(std::string(1000, static_cast<char>('a' + (key % 26)))));
+    const std::string text(1000, static_cast<char>('a' + (key % 26)));
+    state.put(reads_first ? state.get().value_or(text) : text);
     peak = std::max(peak, memory.used_bytes());
   }
   return peak;
@@ -34,7 +35,8 @@ std::int64_t count_intact(Backend<std::int64_t>& backend, std::int64_t keys) {
 TEST_CASE("state larger than the budget stays within it", "[budget][threads]") {
   const Rig rig({"16 MiB", kBudgetBytes});
   Backend<std::int64_t> backend(rig.options());
-  const std::size_t peak = flood(backend, rig.memory, 50'000);
+  // A read must not take the turn of the write after it to wait for memory.
+  const std::size_t peak = flood(backend, rig.memory, 50'000, GENERATE(false, true));
   CHECK(peak > kBudgetBytes / 2);
   CHECK(peak < kBudgetBytes / 10 * 11);
   CHECK(count_intact(backend, 50'000) == 50'000);

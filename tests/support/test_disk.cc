@@ -124,7 +124,9 @@ ssize_t TestDisk::perform(const SystemCall& call, std::size_t bytes) {
   } else if (is_new) {
     durability_.note_created(call.path);
   }
-  if (observer_ && call.kind != open && call.kind != read) {
+  const bool is_disposable =
+      call.kind != sync && call.path.native().starts_with((root_ / "work").native());
+  if (observer_ && call.kind != open && call.kind != read && !is_disposable) {
     observer_(durability_);
   }
   errno = error_number;

@@ -46,7 +46,7 @@ class TestDisk {
   std::optional<SystemCall> struck();
   bool is_stalled();
 
-  /// Is called after every call that may change the tree, while no other can.
+  /// Is called after every call that may change what a crash leaves, while no other can.
   void observe(std::function<void(Durability&)> observer);
   DiskImage after_crash(Survivors survivors, std::mt19937_64& random);
 

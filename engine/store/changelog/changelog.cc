@@ -80,7 +80,7 @@ bool Changelog::wants_base(Occasion occasion, Timestamp now) const {
   if (occasion == Occasion::other) {
     return uncut_bytes_ > options_.max_log_bytes || segment_count_ >= 2 * kMostSegments;
   }
-  return base_failed_ || log_bytes_ > options_.max_log_bytes || segment_count_ >= kMostSegments ||
+  return log_bytes_ > options_.max_log_bytes || segment_count_ >= kMostSegments ||
          saturating_add(base_time_.value_or(now), options_.base_interval.count()) <= now;
 }
 
@@ -101,13 +101,14 @@ void Changelog::add_base(FutureFiles base, std::size_t states, Occasion occasion
 }
 
 void Changelog::switch_base_if_ready() {
-  base_failed_ = has_failed(base_.files);
+  if (is_ready(base_.files)) {
+    base_.files.get();  // if the first has failed, so does the log, which is of no use without it
+  }
   if (!next_ || !next_->being_stored.expired() || !is_ready(next_->base.files)) {
     return;
   }
   // If it has failed, the log goes on from the old base, and the store tries again.
   if (!has_failed(next_->base.files)) {
-    base_failed_ = false;
     base_ = next_->base;
     const auto covered = segments_.begin() + static_cast<std::ptrdiff_t>(next_->covered_segments);
     std::for_each(segments_.begin(), covered,

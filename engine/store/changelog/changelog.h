@@ -58,7 +58,6 @@ class Changelog {
   std::optional<Timestamp> base_time_;
 
   std::atomic<bool> base_under_way_ = false;
-  std::atomic<bool> base_failed_ = false;
   std::atomic<std::uint64_t> log_bytes_ = 0;
   std::atomic<std::uint64_t> uncut_bytes_ = 0;
   std::atomic<std::size_t> segment_count_ = 0;

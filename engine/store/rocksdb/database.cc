@@ -6,6 +6,7 @@
 #include <rocksdb/write_buffer_manager.h>
 
 #include <algorithm>
+#include <future>
 #include <thread>
 
 #include "engine/snapshot/rocksdb/compat.h"
@@ -153,17 +154,22 @@ void Database::get_all(
   const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
   std::vector<rocksdb::PinnableSlice> values(keys.size());
   std::vector<rocksdb::Status> found(keys.size());
-  // A read takes about half as long as starting a thread.
-  constexpr std::size_t kFewestKeysPerThread = 64;
-  const std::size_t parts =
-      std::clamp<std::size_t>(keys.size() / kFewestKeysPerThread, 1, worker_count());
-  const auto read_part = [&](std::size_t part, const Emit& /*emit*/) {
-    const std::size_t first = keys.size() * part / parts;
-    opened_->db().MultiGet(rocksdb::ReadOptions(), families_[state]->handle,
-                           (keys.size() * (part + 1) / parts) - first, slices.data() + first,
-                           values.data() + first, found.data() + first, /*sorted_input=*/true);
+  // Starting a thread takes as long as a few reads, and RocksDB reads 32 at a time anyway.
+  constexpr std::size_t kKeysPerPart = 32;
+  std::atomic<std::size_t> taken = 0;
+  const auto read_parts = [&] {
+    for (std::size_t first = 0; (first = taken.fetch_add(kKeysPerPart)) < keys.size();) {
+      opened_->db().MultiGet(rocksdb::ReadOptions(), families_[state]->handle,
+                             std::min(kKeysPerPart, keys.size() - first), &slices[first],
+                             &values[first], &found[first], /*sorted_input=*/true);
+    }
   };
-  run_in_order({parts, read_part}, parts);
+  std::vector<std::future<void>> helpers;
+  while (helpers.size() + 1 < std::min(keys.size() / (2 * kKeysPerPart), worker_count())) {
+    helpers.push_back(std::async(std::launch::async, read_parts));
+  }
+  read_parts();
+  std::ranges::for_each(helpers, &std::future<void>::get);
   for (std::size_t i = 0; i < keys.size(); ++i) {
     if (!found[i].IsNotFound()) {
       check(found[i], "read state");

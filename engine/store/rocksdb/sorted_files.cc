@@ -1,8 +1,26 @@
 #include "engine/store/rocksdb/sorted_files.h"
 
+#include <rocksdb/table.h>
+
 #include "engine/support/unique_id.h"
 
 namespace cairn::detail {
+
+namespace {
+
+/// Every read asks the filter of every file in level 0. Those are pinned in memory anyway, so they
+/// are written in one piece, which is asked several times as fast.
+rocksdb::Options options_for(const Family& family, SortedFiles::Level level) {
+  rocksdb::Options options(rocksdb::DBOptions(), family.options);
+  if (level == SortedFiles::Level::top) {
+    auto table = *options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
+    table.partition_filters = false;
+    options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  }
+  return options;
+}
+
+}  // namespace
 
 void SortedFiles::add(const Change& change) {
   if (level_ == Level::bottom && (last_group_.empty() || !change.key.starts_with(last_group_))) {
@@ -12,9 +30,9 @@ void SortedFiles::add(const Change& change) {
     last_group_ = change.key.substr(0, stripes_.prefix().size());
   }
   if (writer_ == nullptr) {
-    writer_ = std::make_unique<rocksdb::SstFileWriter>(
-        rocksdb::EnvOptions(), rocksdb::Options(rocksdb::DBOptions(), family_.options),
-        family_.handle, /*invalidate_page_cache=*/false);
+    writer_ = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(),
+                                                       options_for(family_, level_), family_.handle,
+                                                       /*invalidate_page_cache=*/false);
     paths_.push_back(database_.scratch()->path() / (unique_id() + ".sst"));
     check(writer_->Open(paths_.back()), "create a sorted file");
   }

@@ -12,6 +12,8 @@ namespace {
 
 /// A place in its generation's list, which grows in steps, and in the copy that a flush sorts.
 constexpr std::size_t kFlushBytesPerRecord = 20;
+/// Twice what one step of eviction frees.
+constexpr std::size_t kMostSpareBytes = std::size_t{512} << 10;
 constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << 43) - 1;
 
 }  // namespace
@@ -32,7 +34,8 @@ void Generations::add_state() {
 
 Record* Generations::allocate(Record* old, std::size_t footprint) {
   any_huge_ |= footprint > kMaxValueBytes / 2;
-  void* memory = std::realloc(old, footprint - Record::kAllocatorBytes);
+  void* memory = old == nullptr ? spare_.take(footprint) : nullptr;
+  memory = memory != nullptr ? memory : std::realloc(old, footprint - Record::kAllocatorBytes);
   if (memory == nullptr || reinterpret_cast<std::uintptr_t>(memory) >> Record::kPointerBits != 0) {
     throw std::bad_alloc();
   }
@@ -136,9 +139,10 @@ void Generations::retire(StateId state, Record* record, GenerationNumber dropped
 void Generations::free_record(StateId state, Record* record) {
   if (const PageDirectory* directory = PageDirectory::of(record)) {
     change_overhead(state, directory->bytes(), 0);
+    delete directory;
   }
   charge(state, record->footprint(), 0);
-  destroy(record);
+  spare_.give(record, record->footprint(), std::min(used_bytes_ / 64, kMostSpareBytes));
 }
 
 void Generations::destroy(Record* record) {
@@ -196,7 +200,6 @@ bool Generations::collect(std::size_t most_records) {
     Dropped& records = garbage_.back().records;
     for (; !records.empty(); records.pop_back()) {
       if (most_records-- == 0) {
-        merge_freed_memory();
         return true;
       }
       prefetch_line(records[records.size() - std::min(records.size(), kAhead)].second);

@@ -168,6 +168,7 @@ class Generations {
   std::vector<Garbage> garbage_;
   std::size_t overhead_bytes_ = 0;
   std::size_t frozen_bytes_ = 0;
+  SpareMemory spare_;
 };
 
 }  // namespace cairn::detail
