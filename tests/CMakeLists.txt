@@ -26,9 +26,10 @@ add_executable(cairn_tests ${sources} fuzz/targets.cc reliability/drill.cc)
 cairn_own_code(cairn_tests)
 # Optimising assertions takes longer than running them.
 target_compile_options(cairn_tests PRIVATE -O0)
+string(COMPARE NOTEQUAL "${CAIRN_SANITIZE}" "" sanitized)
 target_compile_definitions(cairn_tests PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            CAIRN_PROGRAM_DIR="$<TARGET_FILE_DIR:cairn_cli>"
-                           $<$<BOOL:${CAIRN_SANITIZE}>:CAIRN_SANITIZED>)
+                           $<$<BOOL:${sanitized}>:CAIRN_SANITIZED>)
 target_link_libraries(cairn_tests PRIVATE cairn_test_job cairn_test_proto Catch2::Catch2WithMain
                       fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RocksDB ${CMAKE_DL_LIBS})
 target_precompile_headers(cairn_tests PRIVATE support/support.h)
@@ -42,5 +43,5 @@ endif()
 catch_discover_tests(cairn_tests TEST_SPEC ${selection}
                      PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED:")
 catch_discover_tests(cairn_tests TEST_SPEC [random],[soak] TEST_PREFIX "soak: "
-                     PROPERTIES TIMEOUT 0 ENVIRONMENT CAIRN_SCALE=10 LABELS soak)
+                     PROPERTIES TIMEOUT 0 LABELS soak)
 catch_discover_tests(cairn_tests TEST_SPEC [interop] PROPERTIES TIMEOUT 1800 LABELS interop)

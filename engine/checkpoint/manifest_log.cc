@@ -27,11 +27,11 @@ void ManifestLog::check_usable(const DirectoryListing& listing, const Takeover& 
   const std::string where = storage_->location();
   if (!listing.items.empty() && listing.items.back().slot > listing.head.slot &&
       (!takeover.fall_back || listing.head.slot == 0)) {
+    const std::string_view advice =
+        listing.head.slot == 0 ? "no other manifest can be read" : kAdviceOnDamage;
     fail(ErrorKind::damaged, "cannot take {} over: {}; {}", where,
          listing.items.back().problem->what(),
-         takeover.hosted          ? "restore from the state handles, into a new directory"
-         : listing.head.slot == 0 ? "no other manifest can be read"
-                                  : kAdviceOnDamage);
+         takeover.hosted ? "restore from the state handles, into a new directory" : advice);
   }
   if (listing.head.slot != 0) {
     if (listing.head.hosted != takeover.hosted) {

@@ -102,7 +102,8 @@ void SpareMemory::give(void* memory, std::size_t footprint, std::size_t most_byt
   }
   Spare*& first = by_size_.at(footprint / kStepBytes);
   first = new (memory) Spare{first};
-  if (bytes_ += footprint; bytes_ > most_bytes) {
+  bytes_ += footprint;
+  if (bytes_ > most_bytes) {
     free_all();
   }
 }

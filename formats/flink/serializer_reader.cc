@@ -283,6 +283,14 @@ class SnapshotReader {
   Serializer nullable() {
     const std::size_t padding = in_.read<std::uint32_t>();
     const Serializers value = nested(1);
+    // A null is padded to the length of any other value.
+    constexpr std::size_t kMostPaddingBytes = std::size_t{64} << 10;
+    if (const Encoding::Traits& traits = value[0].encoding->traits;
+        padding > kMostPaddingBytes ||
+        (padding > 0 && traits.readable && traits.fixed_bytes != padding)) {
+      fail(ErrorKind::damaged, "a null of {} is padded to {} bytes", to_string(value[0].type),
+           padding);
+    }
     return padding == 0 ? own_serializer(TypeKind::optional, value)
                         : made_of("padded_optional", value,
                                   nullable_encoding(value[0].encoding, {.padding = padding}));

@@ -115,9 +115,10 @@ class Seeds {
       using enum detail::flink::StreamHandle::Place;
       const fs::path file =
           fs::path(metadata_file.path).parent_path() / fs::path(stream.path).filename();
-      return stream.place == inlined     ? metadata.substr(stream.offset, stream.size)
-             : fs::is_regular_file(file) ? read_file(file)
-                                         : "";
+      if (stream.place == inlined) {
+        return metadata.substr(stream.offset, stream.size);
+      }
+      return fs::is_regular_file(file) ? read_file(file) : "";
     };
     for (const auto& op : detail::flink::parse_metadata(metadata).operators) {
       for (const auto& subtask : op.subtasks) {

@@ -36,7 +36,8 @@ TEST_CASE("counts and sizes beyond the limits are refused before memory is taken
   }
 }
 
-TEST_CASE("nesting beyond the limits is refused, or left undecoded, before the stack ends", "[fuzz]") {
+TEST_CASE("nesting beyond the limits is refused, or left undecoded, before the stack ends",
+          "[fuzz]") {
   const TempDir dir;
   write_file(dir / "rows", R"({"uid":"op","state":"s","kind":"value","key":1,"value":)" +
                                std::string(1'000'000, '[') + std::string(1'000'000, ']') + "}");
@@ -50,7 +51,8 @@ TEST_CASE("nesting beyond the limits is refused, or left undecoded, before the s
     deep += list.substr(0, list.size() - inner.size());
   }
   const std::string header = detail::flink::keyed_header(
-      {.kind = TypeKind::opaque, .name = "deep", .description = deep + inner}, std::vector<StateInfo>{{.name = "s", .value_type = element}}, false);
+      {.kind = TypeKind::opaque, .name = "deep", .description = deep + inner},
+      std::vector<StateInfo>{{.name = "s", .value_type = element}}, false);
   const detail::flink::KeyedHandle handle{{0, 1}, {0}, {"stream", header.size()}};
   const detail::flink::OperatorMetadata op{.id = detail::flink::operator_id("op"),
                                            .parallelism = 1,

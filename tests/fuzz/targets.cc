@@ -24,6 +24,7 @@
 
 namespace cairn::test {
 namespace fuzz {
+namespace {
 
 using namespace detail;  // NOLINT(google-build-using-namespace)
 
@@ -243,6 +244,7 @@ void json_rows(std::string_view input) {
   splitter.finish();
 }
 
+}  // namespace
 }  // namespace fuzz
 
 const std::map<std::string, FuzzTarget>& fuzz_targets() {

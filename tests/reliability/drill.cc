@@ -121,14 +121,12 @@ void check_remains(const fs::path& root, const BackendOptions& options,
   check_only_needed_files(directory);
 }
 
-std::vector<std::size_t> sweep_points(std::size_t count, std::size_t quick,
+std::vector<std::size_t> sweep_points(std::size_t count, std::size_t wanted,
                                       std::mt19937_64& random) {
   std::vector<std::size_t> points(count);
   std::iota(points.begin(), points.end(), 0);
-  if (test_scale() == 1) {
-    std::ranges::shuffle(points, random);
-    points.resize(std::min(count, quick));
-  }
+  std::ranges::shuffle(points, random);
+  points.resize(std::min(count, wanted));
   std::cout << points.size() << " of " << count << " points\n";
   return points;
 }

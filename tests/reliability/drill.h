@@ -59,8 +59,8 @@ void check_only_needed_files(const fs::path& directory);
 /// a new writer can go on, and then no garbage remains.
 void check_remains(const fs::path& root, const BackendOptions& options, const Confirmed& confirmed);
 
-/// The numbers below `count`: all of them in a soak, and otherwise so many at random.
-std::vector<std::size_t> sweep_points(std::size_t count, std::size_t quick,
+/// So many of the numbers below `count`, at random, or all.
+std::vector<std::size_t> sweep_points(std::size_t count, std::size_t wanted,
                                       std::mt19937_64& random);
 
 }  // namespace cairn::test

@@ -36,7 +36,7 @@ TEST_CASE("wherever a flush stands still, reads are right and each cut holds wha
     clean.advance_and_cut().wait();
     calls = clean.disk.heal();
   }
-  for (const std::size_t point : sweep_points(calls, 6, random)) {
+  for (const std::size_t point : sweep_points(calls, 6 * test_scale(), random)) {
     CAPTURE(point);
     RestoredJob own(options);
     // RocksDB may hold a lock that a read needs, so the stall has to end by itself.

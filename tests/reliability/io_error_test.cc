@@ -15,6 +15,13 @@ bool is_essential(const SystemCall& call, Fault fault) {
           path.find("/savepoints") != std::string::npos);
 }
 
+const char* message_of(Fault fault) {
+  if (fault == Fault::disk_full) {
+    return "No space left on device";
+  }
+  return fault == Fault::no_descriptors ? "Too many open files" : "Input/output error";
+}
+
 void check_after_power_cut(std::optional<TestDisk>& disk, const BackendOptions& options,
                            const Confirmed& confirmed) {
   std::mt19937_64 unused;
@@ -39,10 +46,7 @@ void run_with_fault(const BackendOptions& options, const TestDisk::Plan& plan) {
   if (error) {
     CHECK(plan.fault != Fault::short_write);
     CHECK((error->kind() == ErrorKind::io || error->kind() == ErrorKind::failed));
-    const char* cause = plan.fault == Fault::disk_full        ? "No space left on device"
-                        : plan.fault == Fault::no_descriptors ? "Too many open files"
-                                                              : "Input/output error";
-    CHECK_CONTAINS(error->what(), cause);
+    CHECK_CONTAINS(error->what(), message_of(plan.fault));
   }
   // The disk works again. So does the job, unless it says that it has to be restored.
   if (error && drill->has_job()) {
@@ -72,7 +76,8 @@ TEST_CASE("a failure of any call reaches the caller, and loses nothing that was 
     calls = disk.heal();
   }
   REQUIRE(calls > 10);
-  for (const std::size_t point : sweep_points(calls, fault == Fault::short_write ? 2 : 8, random)) {
+  const std::size_t wanted = (fault == Fault::short_write ? 2 : sized(8, 16)) * test_scale();
+  for (const std::size_t point : sweep_points(calls, wanted, random)) {
     CAPTURE(fault, point);
     run_with_fault(options, {fault, point});
   }
@@ -107,7 +112,7 @@ TEST_CASE("a failure in an ingestion or a compaction loses nothing",
     clean.run(kRounds);
     calls = clean.disk.heal();
   }
-  for (const std::size_t point : sweep_points(calls, 8, random)) {
+  for (const std::size_t point : sweep_points(calls, 8 * test_scale(), random)) {
     CAPTURE(fault, point);
     LargeFlushes own;
     own.disk.arm({fault, point, ".sst"});

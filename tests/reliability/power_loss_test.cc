@@ -27,11 +27,11 @@ TEST_CASE(
     images[disk.after_crash(survivors, random)] = drill.confirmed();
   }
   std::cout << cuts << " power cuts\n";
-  REQUIRE(images.size() > 20);
 
   // If only synced data is left, the images are few, and any missing sync shows in one of them.
-  const std::size_t quick = survivors == Survivors::nothing ? images.size() : 6;
-  for (const std::size_t point : sweep_points(images.size(), quick, random)) {
+  const std::size_t wanted =
+      sized(survivors == Survivors::nothing ? images.size() : 6, images.size());
+  for (const std::size_t point : sweep_points(images.size(), wanted, random)) {
     const auto& [image, confirmed] = *std::next(images.begin(), static_cast<std::ptrdiff_t>(point));
     std::string files;
     for (const auto& [path, bytes] : image) {
@@ -42,6 +42,7 @@ TEST_CASE(
     write_image(image, rebooted.path());
     check_remains(rebooted.path(), options, confirmed);
   }
+  CHECK(images.size() > 20);
 }
 
 }  // namespace

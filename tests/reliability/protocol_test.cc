@@ -10,7 +10,7 @@
 namespace cairn::test {
 namespace {
 
-class Simulation {
+class SharedDirectory {
  protected:
   bool chance(unsigned percent) { return random_() % 100 < percent; }
 
@@ -66,7 +66,7 @@ class Simulation {
   std::uint32_t parallelism_ = 1;
 };
 
-class OwnCoordinator : Simulation {
+class OwnCoordinator : SharedDirectory {
  public:
   void step() {
     writer_->job.advance(static_cast<std::int64_t>(random_() % 100));
@@ -132,7 +132,7 @@ class OwnCoordinator : Simulation {
     sleepers_.push_back(std::exchange(writer_, start_writer()));
   }
 
-  void wake(Writer& sleeper) {
+  static void wake(Writer& sleeper) {
     sleeper.pause->resume();
     for (const Pending<Snapshot>& pending : sleeper.pending) {
       result_of(pending, /*may_be_fenced=*/true);
@@ -181,7 +181,7 @@ class OwnCoordinator : Simulation {
 };
 
 /// A coordinator elsewhere, whose notices arrive late, twice or never, and at old writers too.
-class Host : Simulation {
+class OutsideCoordinator : SharedDirectory {
  public:
   void step() {
     writer_->job.advance(static_cast<std::int64_t>(random_() % 100));
@@ -332,7 +332,7 @@ class Host : Simulation {
 
 TEMPLATE_TEST_CASE(
     "whatever writers, collectors and notices do, every retained checkpoint restores",
-    "[reliability][random][threads]", OwnCoordinator, Host) {
+    "[reliability][random][threads]", OwnCoordinator, OutsideCoordinator) {
   TestType simulation;
   for (std::size_t step = 0; step < sized(300, 3000); ++step) {
     CAPTURE(step);

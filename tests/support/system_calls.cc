@@ -82,6 +82,7 @@ DirectCalls::DirectCalls() : before_(std::exchange(calls_directly, true)) {}
 DirectCalls::~DirectCalls() { calls_directly = before_; }
 
 // Each has the C library's name only for the linker, so it cannot clash with the system's headers.
+// NOLINTBEGIN(misc-use-internal-linkage)
 int own_open(const char* path, int flags, mode_t mode) asm("open");
 int own_openat(int directory, const char* path, int flags, mode_t mode) asm("openat");
 int own_mkdir(const char* path, mode_t mode) asm("mkdir");
@@ -94,6 +95,7 @@ ssize_t own_pread(int descriptor, void* into, std::size_t bytes, off_t offset) a
 ssize_t own_write(int descriptor, const void* from, std::size_t bytes) asm("write");
 int own_fsync(int descriptor) asm("fsync");
 int own_fdatasync(int descriptor) asm("fdatasync");
+// NOLINTEND(misc-use-internal-linkage)
 
 int own_open(const char* path, int flags, mode_t mode) {
   static const auto next = next_function(own_open, "open");
