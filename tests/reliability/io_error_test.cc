@@ -134,6 +134,27 @@ TEST_CASE("a failure in an ingestion or a compaction loses nothing",
   }
 }
 
+TEST_CASE("a failed read of a file that is ingested or imported is an error", "[reliability]") {
+  Rig rig;
+  Counts counts(rig.options());
+  counts.fill(1000);
+  const Snapshot checkpoint = rig.checkpoint(counts.backend);
+  const Snapshot from = GENERATE(false, true) ? checkpoint : rig.savepoint(checkpoint);
+  for (std::size_t point = 0, calls = 1; point < calls; ++point) {
+    CAPTURE(point);
+    TestDisk disk;
+    disk.arm({Fault::read_error, point, ".sst"});
+    if (const auto error = error_of([&] {
+          Counts({.name = "op", .work_dir = disk / "work", .restore_from = from, .parallelism = 2})
+              .backend.close();
+        })) {
+      CHECK_CONTAINS(error->what(), "Input/output error");
+    }
+    calls = std::max(calls, disk.heal() + (disk.struck() ? 1 : 0));
+    REQUIRE(calls > 1);
+  }
+}
+
 TEST_CASE("a file whose sync has failed is not trusted when a later sync succeeds",
           "[reliability]") {
   const BackendOptions options = each_job_backend();

@@ -71,6 +71,8 @@ bool TestDisk::can_strike(const SystemCall& call) const {
   switch (plan_->fault) {
     case Fault::io_error:
       break;
+    case Fault::read_error:
+      return call.kind == read;
     case Fault::sync_error:
       return call.kind == sync;
     case Fault::short_write:
@@ -93,6 +95,7 @@ ssize_t TestDisk::strike(const SystemCall& call, std::unique_lock<std::mutex>& l
   }
   switch (plan_->fault) {
     case Fault::io_error:
+    case Fault::read_error:
     case Fault::sync_error:
       if (call.kind == SystemCall::Kind::sync) {
         durability_.note_failed_sync(call.descriptor);

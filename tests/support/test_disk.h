@@ -13,6 +13,7 @@ namespace cairn::test {
 
 enum class Fault : std::uint8_t {
   io_error,        ///< One call of any kind fails with EIO.
+  read_error,      ///< One read does.
   sync_error,      ///< One sync does.
   short_write,     ///< One write takes half its bytes, and says so.
   disk_full,       ///< One call that needs space gets half, and all later ones ENOSPC.

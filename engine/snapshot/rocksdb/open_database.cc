@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "engine/snapshot/rocksdb/compat.h"
+#include "engine/snapshot/rocksdb/file_ends.h"
 #include "engine/support/log.h"
 #include "formats/entry_layout.h"
 #include "formats/fail.h"
@@ -133,6 +134,7 @@ OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::D
                            const FamilyOptions& family_options, std::optional<Origins> origins)
     : scratch_(std::move(scratch)), origins_(std::move(origins)) {
   const fs::path path = path_in(*scratch_);
+  options.env = FileEnds::env();
   options.info_log = std::make_shared<ForwardingLogger>();
   options.create_if_missing = !path_exists(path);
   options.stats_dump_period_sec = 0;
@@ -148,8 +150,15 @@ OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::D
   for (const std::string& name : names) {
     descriptors.emplace_back(name, family_options(name));
   }
-  check(open_rocksdb(options, path, descriptors, origins_.has_value(), families_, db_),
-        "open RocksDB");
+  errno = 0;
+  const rocksdb::Status opened =
+      open_rocksdb(options, path, descriptors, origins_.has_value(), families_, db_);
+  // This is what RocksDB says if it cannot open CURRENT, though it was never asked for direct I/O.
+  if (const int error_number = errno; opened.ToString().find("Direct I/O") != std::string::npos) {
+    fail_io("open", path / "CURRENT",
+            error_number != 0 && error_number != ENOENT ? error_number : EIO);
+  }
+  check(opened, "open RocksDB");
 }
 
 void OpenDatabase::check(const rocksdb::Status& status, std::string_view operation) const {
@@ -198,6 +207,10 @@ rocksdb::ColumnFamilyHandle* OpenDatabase::find_or_create_family(
     const std::vector<rocksdb::LiveFileMetaData>& imported) {
   rocksdb::ColumnFamilyHandle* handle = find_family(name);
   if (handle == nullptr) {
+    std::vector<std::string> paths(imported.size());
+    std::ranges::transform(imported, paths.begin(),
+                           [](const auto& file) { return file.db_path + '/' + file.name; });
+    const FileEnds ends(paths);
     rocksdb::ImportColumnFamilyOptions moving;
     moving.move_files = true;
     check(imported.empty()

@@ -2,6 +2,7 @@
 
 #include <rocksdb/table.h>
 
+#include "engine/snapshot/rocksdb/file_ends.h"
 #include "engine/support/unique_id.h"
 
 namespace cairn::detail {
@@ -67,6 +68,7 @@ void SortedFiles::ingest() {
   // RocksDB before 7.10 orders level 0 by sequence numbers, and may get that wrong when the write
   // buffer holds entries that are older than an ingested file.
   check(database_.db().Flush(rocksdb::FlushOptions(), family_.handle), "flush the write buffer");
+  const FileEnds ends(paths_);
   rocksdb::IngestExternalFileOptions options;
   options.move_files = true;
   options.write_global_seqno = false;
