@@ -21,7 +21,7 @@ constexpr int kMostLevelsDown = 2;
 
 Found find_by_file(const fs::path& file) {
   const std::string name = file.filename();
-  if (!fs::is_regular_file(file)) {
+  if (std::error_code unknown; !fs::is_regular_file(file, unknown)) {
     fail(ErrorKind::not_found, "{} is neither a file nor a directory", file.native());
   }
   if (name == kFlinkMetadata || name == kSavepointDescription) {

@@ -123,7 +123,7 @@ void SpareMemory::free_all() {
 void note_given_up(std::size_t bytes) {
   constexpr std::size_t kWorthReturningBytes = std::size_t{16} << 20;
   static std::atomic<std::size_t> given_up_bytes = 0;
-  if ((given_up_bytes += bytes) >= kWorthReturningBytes) {
+  if (given_up_bytes.fetch_add(bytes) + bytes >= kWorthReturningBytes) {
     given_up_bytes = 0;
 #ifdef __GLIBC__
     ::malloc_trim(0);

@@ -124,10 +124,10 @@ class Restorer {
       result_.database->add_state(state, by_family[family_name(state.name)]);
     }
     // The import has given the files new names.
-    for (const auto& entry :
-         fs::directory_iterator(OpenDatabase::path_in(*result_.database->opened()->scratch()))) {
-      if (const auto inode = inode_of(entry.path()); inode && known.contains(*inode)) {
-        result_.linked_files.emplace_back(known[*inode]).name = entry.path().filename();
+    const fs::path directory = OpenDatabase::path_in(*result_.database->opened()->scratch());
+    for (const std::string& name : local_storage(directory)->list("")) {
+      if (const auto inode = inode_of(directory / name); inode && known.contains(*inode)) {
+        result_.linked_files.emplace_back(known[*inode]).name = name;
       }
     }
   }
