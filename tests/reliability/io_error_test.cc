@@ -1,3 +1,6 @@
+#include <rocksdb/cache.h>
+
+#include "engine/store/budget.h"
 #include "tests/reliability/drill.h"
 #include "tests/support/rig.h"
 
@@ -136,17 +139,18 @@ TEST_CASE("a failure in an ingestion or a compaction loses nothing",
 
 TEST_CASE("a failed read of a file that is ingested or imported is an error", "[reliability]") {
   Rig rig;
-  Counts counts(rig.options());
-  counts.fill(1000);
-  const Snapshot checkpoint = rig.checkpoint(counts.backend);
+  Job halves({.parallelism = 2});
+  halves.advance(1000);
+  const Snapshot checkpoint = halves.cut(rig.checkpoints).commit().wait();
   const Snapshot from = GENERATE(false, true) ? checkpoint : rig.savepoint(checkpoint);
+  const MemoryBudget memory;
+  memory.data()->block_cache()->SetCapacity(0);  // so that RocksDB has to read each block again
   for (std::size_t point = 0, calls = 1; point < calls; ++point) {
     CAPTURE(point);
     TestDisk disk;
     disk.arm({Fault::read_error, point, ".sst"});
     if (const auto error = error_of([&] {
-          Counts({.name = "op", .work_dir = disk / "work", .restore_from = from, .parallelism = 2})
-              .backend.close();
+          Job({.work_dir = disk / "work", .restore_from = from, .memory = memory}).close();
         })) {
       CHECK_CONTAINS(error->what(), "Input/output error");
     }

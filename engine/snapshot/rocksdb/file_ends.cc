@@ -2,6 +2,7 @@
 
 #include <rocksdb/file_system.h>
 #include <rocksdb/sst_file_reader.h>
+#include <rocksdb/table.h>
 
 #include "engine/snapshot/rocksdb/open_database.h"
 
@@ -68,16 +69,23 @@ FileEnds::FileEnds(std::span<const std::string> paths)
   ends_by_path = by_path_;
   rocksdb::Options options(rocksdb::DBOptions(), base_family_options(nullptr, /*filters=*/false));
   options.env = env();
+  rocksdb::BlockBasedTableOptions table;
+  table.no_block_cache = true;  // or the pieces of the index would not be read here
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
+  rocksdb::ReadOptions reading;
+  reading.max_skippable_internal_keys = 1;  // a file may be all deletes
   for (const std::string& path : paths) {
     const auto blocks = (*by_path_)[fs::path(path).lexically_normal()] = std::make_shared<Blocks>();
     rocksdb::SstFileReader reader(options);
     check(reader.Open(path), "open a sorted file");
     blocks->recording = true;
-    const std::unique_ptr<rocksdb::Iterator> entry(reader.NewIterator(rocksdb::ReadOptions()));
-    entry->SeekToFirst();
-    check(entry->status(), "read a sorted file");
-    entry->SeekToLast();
-    check(entry->status(), "read a sorted file");
+    const std::unique_ptr<rocksdb::Iterator> entry(reader.NewIterator(reading));
+    for (const auto seek : {&rocksdb::Iterator::SeekToFirst, &rocksdb::Iterator::SeekToLast}) {
+      std::invoke(seek, *entry);
+      if (!entry->status().IsIncomplete()) {
+        check(entry->status(), "read a sorted file");
+      }
+    }
     blocks->recording = false;
   }
 }
