@@ -4,6 +4,7 @@ project(Cairn VERSION 0.1.0 LANGUAGES CXX
 
 option(CAIRN_BUILD_TOOLS "Build the programs" ${PROJECT_IS_TOP_LEVEL})
 option(CAIRN_BUILD_TESTS "Build the tests, which need the programs" ${CAIRN_BUILD_TOOLS})
+option(CAIRN_BUILD_COLUMNAR "Build cairn::columnar, if Arrow and librdkafka are found" ON)
 option(CAIRN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(CAIRN_SANITIZE "" CACHE STRING "What to pass to -fsanitize, such as address,undefined")
 

@@ -21,27 +21,46 @@ target_link_libraries(cairn_test_job PUBLIC cairn::cairn)
 cairn_add_program(cairn_subject reliability/subject.cc)
 target_link_libraries(cairn_subject PRIVATE cairn_test_job)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc support/*.cc)
-add_executable(cairn_tests ${sources} fuzz/targets.cc reliability/drill.cc)
-cairn_own_code(cairn_tests)
+file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
+add_library(cairn_test_support OBJECT ${sources})
+cairn_own_code(cairn_test_support)
 # Optimising assertions takes longer than running them.
-target_compile_options(cairn_tests PRIVATE -O0)
+target_compile_options(cairn_test_support PUBLIC -O0)
 string(COMPARE NOTEQUAL "${CAIRN_SANITIZE}" "" sanitized)
-target_compile_definitions(cairn_tests PRIVATE CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+target_compile_definitions(cairn_test_support PUBLIC CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            CAIRN_PROGRAM_DIR="$<TARGET_FILE_DIR:cairn_cli>"
                            $<$<BOOL:${sanitized}>:CAIRN_SANITIZED>)
-target_link_libraries(cairn_tests PRIVATE cairn_test_job cairn_test_proto Catch2::Catch2WithMain
-                      fmt::fmt nlohmann_json::nlohmann_json PkgConfig::RocksDB ${CMAKE_DL_LIBS})
-target_precompile_headers(cairn_tests PRIVATE support/support.h)
-add_dependencies(cairn_tests cairn_cli wordcount cairn-bench cairn_subject)
+target_link_libraries(cairn_test_support PUBLIC cairn_test_job Catch2::Catch2WithMain fmt::fmt
+                      nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+target_precompile_headers(cairn_test_support PRIVATE support/support.h)
 
-# Under ThreadSanitizer, only the tests of the background paths are worth their time.
-set(selection ~[.])
-if(CAIRN_SANITIZE STREQUAL thread)
-  set(selection [threads])
+function(cairn_add_tests target precompiled_header)
+  add_executable(${target} ${ARGN})
+  cairn_own_code(${target})
+  target_link_libraries(${target} PRIVATE cairn_test_support)
+  target_precompile_headers(${target} PRIVATE ${precompiled_header})
+  add_dependencies(${target} cairn_cli)
+
+  # Under ThreadSanitizer, only the tests of the background paths are worth their time.
+  set(selection ~[.])
+  if(CAIRN_SANITIZE STREQUAL thread)
+    set(selection [threads])
+  endif()
+  catch_discover_tests(${target} TEST_SPEC ${selection}
+                       PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED:")
+  catch_discover_tests(${target} TEST_SPEC [random],[soak] TEST_PREFIX "soak: "
+                       PROPERTIES TIMEOUT 0 LABELS soak)
+  catch_discover_tests(${target} TEST_SPEC [interop] PROPERTIES TIMEOUT 1800 LABELS interop)
+endfunction()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
+file(GLOB_RECURSE columnar_sources CONFIGURE_DEPENDS columnar/*.cc)
+list(REMOVE_ITEM sources ${columnar_sources})
+cairn_add_tests(cairn_tests support/support.h ${sources} fuzz/targets.cc reliability/drill.cc)
+target_link_libraries(cairn_tests PRIVATE cairn_test_proto PkgConfig::RocksDB)
+add_dependencies(cairn_tests wordcount cairn-bench cairn_subject)
+
+if(TARGET cairn::columnar)
+  cairn_add_tests(cairn_columnar_tests columnar/batches.h ${columnar_sources})
+  target_link_libraries(cairn_columnar_tests PRIVATE cairn::columnar PkgConfig::RdKafka)
 endif()
-catch_discover_tests(cairn_tests TEST_SPEC ${selection}
-                     PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "SKIPPED:")
-catch_discover_tests(cairn_tests TEST_SPEC [random],[soak] TEST_PREFIX "soak: "
-                     PROPERTIES TIMEOUT 0 LABELS soak)
-catch_discover_tests(cairn_tests TEST_SPEC [interop] PROPERTIES TIMEOUT 1800 LABELS interop)

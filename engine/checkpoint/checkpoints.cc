@@ -52,7 +52,7 @@ Snapshot Checkpoints::get(CheckpointId id) const {
 }
 
 Checkpoint Checkpoints::begin(const CheckpointOptions& options) {
-  auto round = std::make_shared<detail::Round>(publisher_, next_id_++, options.participants, keep_);
+  auto round = std::make_shared<detail::Round>(publisher_, next_id_++, options, keep_);
   if (options.participants > 0) {
     publisher_->post_after(options.timeout, [weak = std::weak_ptr(round)] {
       if (const auto waiting = weak.lock()) {

@@ -17,11 +17,12 @@ void keep_newest(std::vector<Retained>& retained, std::size_t keep) {
       newest);
 }
 
-Round::Round(std::shared_ptr<Publisher> publisher, CheckpointId id, std::size_t participants,
-             std::size_t keep)
+Round::Round(std::shared_ptr<Publisher> publisher, CheckpointId id,
+             const CheckpointOptions& options, std::size_t keep)
     : publisher_(std::move(publisher)),
       completion_(publisher_->expect(id)),
-      participants_(participants),
+      participants_(options.participants),
+      pinned_(options.pinned),
       keep_(keep) {}
 
 Round::~Round() {
@@ -81,11 +82,13 @@ void Round::submit_if_ready() {
     with_context(fmt::format("cannot commit checkpoint {}", checkpoint.id),
                  [&] { require_complete(checkpoint_snapshot(storage, "", checkpoint, 0).info()); });
   };
-  const auto retain = [own = id(), keep = keep_](std::vector<Retained>& retained) {
+  const auto retain = [own = id(), pinned = pinned_,
+                       keep = keep_](std::vector<Retained>& retained) {
     const auto newest = std::ranges::max(retained, {}, &Retained::checkpoint_id).checkpoint_id;
     if (newest > own) {
       fail(ErrorKind::cancelled, "checkpoint {} was overtaken by checkpoint {}", own, newest);
     }
+    retained.back().pinned = pinned;
     keep_newest(retained, keep);
   };
   const auto make_result = [storage](DirectoryWriter::Stored stored) {

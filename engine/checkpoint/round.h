@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "cairn/checkpoints.h"
 #include "cairn/raw_backend.h"
 #include "engine/checkpoint/publisher.h"
 
@@ -17,7 +18,7 @@ void keep_newest(std::vector<Retained>& retained, std::size_t keep);
 /// Thread-safe.
 class Round {
  public:
-  Round(std::shared_ptr<Publisher> publisher, CheckpointId id, std::size_t participants,
+  Round(std::shared_ptr<Publisher> publisher, CheckpointId id, const CheckpointOptions& options,
         std::size_t keep);
   Round(const Round&) = delete;
   Round& operator=(const Round&) = delete;
@@ -38,6 +39,7 @@ class Round {
   const std::shared_ptr<Publisher> publisher_;
   const std::shared_ptr<Completion> completion_;
   const std::size_t participants_;
+  const bool pinned_;
   const std::size_t keep_;
 
   std::mutex mutex_;

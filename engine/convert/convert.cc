@@ -3,6 +3,7 @@
 #include "engine/convert/rescale.h"
 #include "engine/savepoint/savepoint_writer.h"
 #include "engine/storage/posix.h"
+#include "engine/storage/scratch_directory.h"
 
 namespace cairn {
 

@@ -7,6 +7,7 @@
 #include "engine/rows/row_writer.h"
 #include "engine/savepoint/savepoint_writer.h"
 #include "engine/snapshot/sorted_source.h"
+#include "engine/storage/scratch_directory.h"
 #include "formats/fail.h"
 #include "formats/flink/stream_headers.h"
 #include "formats/json_lines.h"

@@ -85,7 +85,7 @@ class OperatorDump {
   }
 
   std::string take_rows(JsonText& rows) const {
-    return csv_ ? rows_to_csv(rows.take(0)) : rows.take(0);
+    return csv_ ? rows_to_csv(rows.take(0), dump_columns()) : rows.take(0);
   }
 
   const OperatorInfo& op_;
@@ -114,7 +114,7 @@ void dump(const Snapshot& snapshot, const DumpOptions& options,
   }
   const auto sources = detail::surveyed_sources(snapshot, operators);
   if (options.format == DumpOptions::Format::csv) {
-    take_text(detail::csv_header());
+    take_text(detail::csv_header(detail::dump_columns()));
   }
   detail::ProgressMeter meter(options.progress, "reading", operators);
   for (std::size_t i = 0; i < operators.size(); ++i) {

@@ -10,13 +10,7 @@
 namespace cairn::detail {
 namespace {
 
-constexpr std::array<std::string_view, 13> kCsvColumns = {
-    "uid",       "state", "kind",    "key_group",     "key",         "namespace", "map_key",
-    "timestamp", "value", "key_hex", "namespace_hex", "map_key_hex", "value_hex"};
-
-void append_cell(const JsonValue& value, std::string& out) {
-  const bool is_text = value.kind == JsonValue::Kind::string;
-  std::string text = is_text ? value.string() : value.canonical();
+void append_cell(std::string text, bool is_text, std::string& out) {
   // An apostrophe gets one too, so that taking the first one off always gives the text back.
   if (is_text && text.find_first_of("=+-@\t\r'") == 0) {
     text = fmt::format("'{}", text);
@@ -34,17 +28,32 @@ void append_cell(const JsonValue& value, std::string& out) {
 
 }  // namespace
 
-std::string csv_header() { return fmt::format("{}\n", fmt::join(kCsvColumns, ",")); }
+CsvColumns dump_columns() {
+  static const std::vector<std::string> kColumns = {
+      "uid",       "state", "kind",    "key_group",     "key",         "namespace", "map_key",
+      "timestamp", "value", "key_hex", "namespace_hex", "map_key_hex", "value_hex"};
+  return kColumns;
+}
 
-std::string rows_to_csv(std::string_view rows) {
+std::string csv_header(CsvColumns columns) {
+  std::string csv;
+  for (const std::string& column : columns) {
+    append_cell(column, /*is_text=*/true, csv);
+    csv += &column == &columns.back() ? '\n' : ',';
+  }
+  return csv;
+}
+
+std::string rows_to_csv(std::string_view rows, CsvColumns columns) {
   std::string csv;
   while (!rows.empty()) {
     const JsonValue row = parse_json(take_line(rows));
-    for (const std::string_view column : kCsvColumns) {
+    for (const std::string& column : columns) {
       if (const JsonValue* value = row.find(column); value != nullptr && !value->is_null()) {
-        append_cell(*value, csv);
+        const bool is_text = value->kind == JsonValue::Kind::string;
+        append_cell(is_text ? value->string() : value->canonical(), is_text, csv);
       }
-      csv += column == kCsvColumns.back() ? '\n' : ',';
+      csv += &column == &columns.back() ? '\n' : ',';
     }
   }
   return csv;

@@ -154,13 +154,6 @@ void require_room(const fs::path& target, std::uint64_t bytes) {
 
 }  // namespace
 
-void require_absent(const fs::path& directory) {
-  if (path_exists(absolute_path(directory))) {
-    fail(ErrorKind::misuse, "cannot write a savepoint to {}: it exists already",
-         directory.native());
-  }
-}
-
 void check_writable(const Snapshot& from, const fs::path& directory,
                     const SavepointOptions& options, std::uint64_t copies) {
   require_absent(directory);
@@ -181,14 +174,10 @@ Snapshot write_checked_savepoint(const Snapshot& from, const fs::path& directory
                                  const SavepointOptions& options,
                                  const std::function<void()>& before_publishing) {
   const fs::path target = absolute_path(directory);
-  const ScratchDirectory scratch(target.parent_path());
-  const fs::path unfinished = scratch.path() / "savepoint";
-  SavepointWriter(from, options, *local_storage(unfinished), scratch.path()).write();
-  before_publishing();
-  while (!rename_if_absent(unfinished, target)) {
-    require_absent(target);
-  }
-  sync_path(target.parent_path());
+  create_whole_directory(target, [&](const fs::path& unfinished) {
+    SavepointWriter(from, options, *local_storage(unfinished), unfinished.parent_path()).write();
+    before_publishing();
+  });
   log(LogLevel::info, "wrote savepoint {}", target.native());
   return Snapshot::open(target);
 }

@@ -4,9 +4,6 @@
 
 namespace cairn::detail {
 
-/// Fails with `misuse` if something is at the path.
-void require_absent(const std::filesystem::path& directory);
-
 /// Fails with all that can be known before the long work: the state cannot be converted whole, the
 /// directory exists, or the disk lacks room for this many copies of the savepoint.
 void check_writable(const Snapshot& from, const std::filesystem::path& directory,

@@ -5,6 +5,7 @@
 #include "engine/store/batch/batch_store.h"
 #include "engine/store/heap/heap_store.h"
 #include "engine/store/rocksdb/rocksdb_store.h"
+#include "engine/store/table_store.h"
 #include "engine/support/log.h"
 #include "formats/fail.h"
 #include "formats/flink/java_io.h"
@@ -168,7 +169,7 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
   StoreConfig config{options, key_groups, key_type};
   config.restored = options.restore_from ? find_restored(options, *options.restore_from) : nullptr;
   if (config.restored == nullptr) {
-    store = open_store_for(config);
+    set_store(open_store_for(config));
     store->start();
     return;
   }
@@ -181,7 +182,7 @@ BackendCore::BackendCore(const BackendOptions& options, const RawType& own_key_t
     check_restorable(*this, snapshot, *config.restored);
     restore_states(*this, snapshot, *config.restored);
     std::ranges::transform(keyed_states, std::back_inserter(config.states), &KeyedStateData::info);
-    store = open_store_for(config);
+    set_store(open_store_for(config));
     if (kind == BackendKind::heap) {
       load_keyed_states(*this, snapshot, *config.restored);
     }
@@ -203,7 +204,13 @@ std::string_view BackendCore::join_address(const KeyedStateData& state,
   return address_buffer.view();
 }
 
+void BackendCore::set_store(std::unique_ptr<Store> opened) {
+  store = std::move(opened);
+  direct_store = kind == BackendKind::batch ? nullptr : static_cast<TableStore*>(store.get());
+}
+
 std::unique_ptr<Store> BackendCore::take_store() {
+  direct_store = nullptr;
   key.clear();
   key.remove_listeners();  // they may hold handles, which hold the core
   return std::move(store);

@@ -14,6 +14,8 @@
 
 namespace cairn::detail {
 
+class TableStore;
+
 /// What a backend and its handles share. It outlives a closed backend, so that a handle that is
 /// used too late finds an error and not freed memory.
 struct BackendCore {
@@ -48,6 +50,11 @@ struct BackendCore {
   /// The current key's address, in `address_buffer`.
   std::string_view join_address(const KeyedStateData& state, std::string_view name_space);
 
+  void set_store(std::unique_ptr<Store> opened);
+  [[nodiscard]] bool is_marked() const {
+    return direct_store == nullptr && kind != BackendKind::batch;
+  }
+
   /// Leaves the backend closed, whatever happens to the store afterwards.
   std::unique_ptr<Store> take_store();
 
@@ -80,6 +87,7 @@ struct BackendCore {
   std::optional<std::string> coordinator_state;
 
   std::unique_ptr<Store> store;             ///< Null once the backend is closed.
+  TableStore* direct_store = nullptr;       ///< The same, if it is one: not under a Mark.
   std::deque<KeyedStateData> keyed_states;  ///< By StateId.
   std::deque<UnkeyedState> unkeyed_states;
   const std::shared_ptr<CheckpointHistory> history = std::make_shared<CheckpointHistory>();

@@ -27,8 +27,8 @@ namespace detail {
 
 /// Calls `operation` with the store, as its own class if that is TableStore.
 [[gnu::always_inline]] inline auto with_store(BackendCore& core, const auto& operation) {
-  if (core.kind != BackendKind::batch) [[likely]] {
-    return operation(static_cast<TableStore&>(*core.store));
+  if (core.direct_store != nullptr) [[likely]] {
+    return operation(*core.direct_store);
   }
   return operation(*core.store);
 }

@@ -84,6 +84,10 @@ void check_can_add(const BackendCore& core, std::size_t states, const std::strin
           "it is among the drop_states, so the next restore would lose it");
 }
 
+void require_unmarked(const BackendCore& core, const RawDescriptor& descriptor) {
+  require(!core.is_marked(), descriptor, "it has to be migrated, and the backend has an open mark");
+}
+
 milliseconds cleanup_delay(const Ttl& ttl) {
   return ttl.cleanup_delay.value_or(
       std::clamp<milliseconds>(ttl.duration / 2, std::chrono::seconds(10), std::chrono::days(1)));
@@ -127,6 +131,7 @@ KeyedStateData& open_keyed_state(BackendCore& core, const RawDescriptor& descrip
   StateInfo info = checked_info(descriptor, kinds);
   KeyedStateData* const state = &find_or_add_keyed_state(core, info);
   if (const auto plan = adopt(state->info, state->opened, info, descriptor)) {
+    require_unmarked(core, descriptor);
     migrate(core, *state, descriptor, *plan);
   }
   state->opened = true;
@@ -149,9 +154,14 @@ UnkeyedState& open_unkeyed_state(BackendCore& core, const RawDescriptor& descrip
   StateInfo info = checked_info(descriptor, kinds);
   UnkeyedState& state = find_or_add_unkeyed_state(core, info);
   if (const auto plan = adopt(state.info(), state.opened(), info, descriptor)) {
+    require_unmarked(core, descriptor);
     migrate(state, descriptor, *plan);
   }
+  const bool first = !state.opened();
   state.open(std::move(info), measure_of(descriptor.map_key), measure_of(descriptor.value));
+  if (first) {
+    state.mark();  // an open Mark does not take the opening back
+  }
   return state;
 }
 

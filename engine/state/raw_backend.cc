@@ -60,10 +60,9 @@ void RawKeyContext::select(std::string_view bytes, KeyGroup group) const {
   const std::uint64_t hash = backend.key.hash_of(bytes);
   if (backend.kind == BackendKind::batch) [[unlikely]] {
     begin_sorted_key(backend, bytes, group, hash);
-  } else if (backend.habit.state != BackendCore::Habit::kNone) {
-    static_cast<detail::TableStore&>(*backend.store)
-        .expect(backend.habit.state, group,
-                detail::address_hash(hash, backend.habit.namespace_hash));
+  } else if (backend.direct_store != nullptr && backend.habit.state != BackendCore::Habit::kNone) {
+    backend.direct_store->expect(backend.habit.state, group,
+                                 detail::address_hash(hash, backend.habit.namespace_hash));
   }
   backend.key.set(bytes, group, hash);
 }
@@ -185,6 +184,11 @@ KeyListenerId RawBackend::add_raw_key_listener(std::function<void(RawKey)> liste
 }
 
 bool RawBackend::remove_key_listener(KeyListenerId id) { return core().key.remove_listener(id); }
+
+Mark RawBackend::mark() {
+  core().require_open();
+  return Mark(shared_core());
+}
 
 Snapshot RawBackend::snapshot() { return cut_snapshot(core()); }
 

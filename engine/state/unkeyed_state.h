@@ -30,8 +30,19 @@ class CopyOnWrite {
     return value_;
   }
 
+  void mark() {
+    shared_ = true;
+    marked_ = value_;
+  }
+
+  void roll_back() {
+    shared_ = true;
+    value_ = marked_;
+  }
+
  private:
   std::shared_ptr<T> value_ = std::make_shared<T>();
+  std::shared_ptr<T> marked_ = value_;
   bool shared_ = false;
 };
 
@@ -60,6 +71,17 @@ class UnkeyedState {
 
   /// Returns at once. Any thread can then call the result, to get the state as it was.
   std::function<OperatorState()> cut();
+
+  void mark() {
+    elements_.mark();
+    entries_.mark();
+  }
+
+  /// Returns to the last mark.
+  void roll_back() {
+    elements_.roll_back();
+    entries_.roll_back();
+  }
 
  private:
   [[nodiscard]] RawBroadcastState::Entries unpack(const Elements& packed) const;

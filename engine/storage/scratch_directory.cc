@@ -11,6 +11,7 @@
 #include "cairn/storage.h"
 #include "engine/support/log.h"
 #include "engine/support/unique_id.h"
+#include "formats/fail.h"
 
 namespace cairn::detail {
 namespace {
@@ -73,6 +74,24 @@ ScratchDirectory::ScratchDirectory(const fs::path& parent) {
 }
 
 ScratchDirectory::~ScratchDirectory() { remove_tree(path_); }
+
+void require_absent(const fs::path& directory) {
+  if (path_exists(absolute_path(directory))) {
+    fail(ErrorKind::misuse, "cannot write to {}: it exists already", directory.native());
+  }
+}
+
+void create_whole_directory(const fs::path& target,
+                            const std::function<void(const fs::path&)>& fill) {
+  const fs::path path = absolute_path(target);
+  const ScratchDirectory scratch(path.parent_path());
+  const fs::path unfinished = scratch.path() / "unfinished";
+  fill(unfinished);
+  while (!rename_if_absent(unfinished, path)) {
+    require_absent(path);
+  }
+  sync_path(path.parent_path());
+}
 
 void remove_tree(const fs::path& directory) noexcept {
   log_failure_of("removing a working directory", [&] { fs::remove_all(directory); });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "engine/storage/posix.h"
@@ -25,6 +26,14 @@ class ScratchDirectory {
   fs::path path_;
   std::optional<File> lock_;
 };
+
+/// Fails with `misuse` if the path is taken.
+void require_absent(const fs::path& directory);
+
+/// Has `fill` create and sync a directory inside a scratch directory, and then moves it to
+/// `target`, which must not exist.
+void create_whole_directory(const fs::path& target,
+                            const std::function<void(const fs::path&)>& fill);
 
 /// Deletes a directory that Cairn made, with its contents. A failure is only logged.
 void remove_tree(const fs::path& directory) noexcept;

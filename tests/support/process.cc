@@ -40,9 +40,9 @@ Process::~Process() {
   }
 }
 
-void Process::kill() const {
+void Process::send(int signal) const {
   if (id_ != 0) {
-    ::kill(id_, SIGKILL);
+    ::kill(id_, signal);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,8 @@ class Process {
 
   /// On stdout or stderr.
   [[nodiscard]] bool has_printed() const { return bytes_in(output_.path()) > 0; }
-  void kill() const;
+  void send(int signal) const;
+  void kill() const { send(SIGKILL); }
   Outcome wait();
 
  private:

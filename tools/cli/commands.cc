@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cairn/error.h"
+#include "columnar_commands.h"
 #include "progress_bar.h"
 #include "reports.h"
 #include "terminal.h"
@@ -92,7 +93,17 @@ ExitCode run_files(const Arguments& arguments) {
 }
 
 ExitCode run_dump(const Arguments& arguments) {
+  if ((arguments.format == "parquet") == arguments.second.empty()) {
+    throw WrongUsage("--format parquet and --output DIR go together");
+  }
   const Snapshot snapshot = open(arguments.input, arguments.open);
+  if (arguments.format == "parquet") {
+    report(arguments, with_progress([&](const Progress& progress) {
+             return write_parquet(snapshot, arguments.second,
+                                  {arguments.scope, arguments.key, {}, progress});
+           }));
+    return kDone;
+  }
   const auto format =
       arguments.format == "csv" ? DumpOptions::Format::csv : DumpOptions::Format::json_lines;
   ProgressBar bar;

@@ -13,7 +13,12 @@ namespace cairn::cli {
 
 enum ExitCode : std::uint8_t { kDone = 0, kFoundSomething = 1, kWrongUsage = 2, kFailed = 3 };
 
-/// The arguments of all commands.
+/// What only running a command shows to be wrong with its arguments.
+struct WrongUsage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The arguments of the commands on snapshots.
 struct Arguments {
   std::string input;
   std::string second;  ///< The output, or the other snapshot.

@@ -154,6 +154,12 @@ void print_json(const std::vector<NeededFile>& files) {
   }
 }
 
+void print_json(const std::vector<std::filesystem::path>& written) {
+  for (const std::filesystem::path& path : written) {
+    print_object({{"path", path.native()}});
+  }
+}
+
 void print_json(const TopReport& report) {
   std::vector<std::string> keys(report.keys.size());
   std::ranges::transform(report.keys, keys.begin(), top_key_text);

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "cairn/log.h"
-#include "commands.h"
+#include "columnar_commands.h"
 #include "progress_bar.h"
 #include "terminal.h"
 
@@ -41,6 +41,9 @@ class Program {
         "Exit codes: 0 done, 1 damage or differences found, 2 wrong usage, 3 anything else.");
     add_reading_commands();
     add_writing_commands();
+    CLI::App& run = *app_.add_subcommand(
+        "run", "Aggregate files or a Kafka topic by key, and resume after a kill");
+    run.callback([this, action = define_run(run)] { action_ = action; });
   }
 
   ExitCode run(int argc, char** argv) {
@@ -53,7 +56,7 @@ class Program {
       std::cerr << app_.help();
       return kWrongUsage;
     }
-    const ExitCode code = action_(arguments_);
+    const ExitCode code = action_();
     try {
       flush_output();
     } catch (const OutputClosed&) {  // NOLINT(bugprone-empty-catch): the result stands.
@@ -76,10 +79,13 @@ class Program {
     snapshot_command("files", "Print the files that a snapshot needs, from its metadata alone",
                      run_files);
 
-    CLI::App& dump =
-        add_scope(snapshot_command("dump", "Print entries as JSON Lines or CSV", run_dump));
+    CLI::App& dump = add_scope(
+        snapshot_command("dump", "Print entries as JSON Lines or CSV, or write Parquet", run_dump));
     add_text(dump, "--key", arguments_.key, "Only this key, as a row shows it");
-    dump.add_option("--format", arguments_.format)->check(CLI::IsMember({"jsonl", "json", "csv"}));
+    dump.add_option("--format", arguments_.format)
+        ->check(CLI::IsMember({"jsonl", "json", "csv", "parquet"}));
+    dump.add_option("--output", arguments_.second,
+                    "For Parquet: the directory, which must not exist");
 
     add_scope(snapshot_command("top", "Show the largest states and keys, and the skew", run_top))
         .add_option("-n,--keys", arguments_.keys, "How many keys to show")
@@ -123,7 +129,7 @@ class Program {
     added.add_option(input, arguments_.input)->required();
     added.add_flag("--json", arguments_.json, "Print JSON");
     added.add_flag_callback("-v,--verbose", [] { set_log_level(LogLevel::info); }, "Log to stderr");
-    added.callback([this, action] { action_ = action; });
+    added.callback([this, action] { action_ = [this, action] { return action(arguments_); }; });
     return added;
   }
 
@@ -200,7 +206,7 @@ class Program {
       "Looks into the checkpoints and savepoints of Cairn and Apache Flink, and converts them.",
       "cairn"};
   Arguments arguments_;
-  Action action_ = nullptr;
+  std::function<ExitCode()> action_;
 };
 
 }  // namespace
@@ -216,6 +222,9 @@ int main(int argc, char** argv) {
   } catch (const cairn::cli::Interrupted& interrupted) {
     std::signal(interrupted.signal, SIG_DFL);
     std::raise(interrupted.signal);
+  } catch (const cairn::cli::WrongUsage& error) {
+    cairn::cli::print_note(error.what());
+    return cairn::cli::kWrongUsage;
   } catch (const std::exception& error) {
     cairn::cli::print_note(error.what());
   }

@@ -23,6 +23,7 @@ struct CollectionReport {
 void print_text(const std::vector<ListedCheckpoint>& checkpoints);
 void print_text(const SnapshotInfo& snapshot);
 void print_text(const std::vector<NeededFile>& files);
+void print_text(const std::vector<std::filesystem::path>& written);
 void print_text(const TopReport& report);
 void print_text(const Difference& difference);
 void print_text(const VerifyReport& report);
@@ -32,6 +33,7 @@ void print_text(const CollectionReport& report);
 void print_json(const std::vector<ListedCheckpoint>& checkpoints);
 void print_json(const SnapshotInfo& snapshot);
 void print_json(const std::vector<NeededFile>& files);
+void print_json(const std::vector<std::filesystem::path>& written);
 void print_json(const TopReport& report);
 void print_json(const Difference& difference);
 void print_json(const VerifyReport& report);

@@ -156,6 +156,12 @@ void print_text(const std::vector<NeededFile>& files) {
   }
 }
 
+void print_text(const std::vector<std::filesystem::path>& written) {
+  for (const std::filesystem::path& path : written) {
+    print_line(printable(path.native()));
+  }
+}
+
 void print_text(const TopReport& report) {
   constexpr std::size_t kMostStates = 15;
   constexpr std::size_t kMostCharts = 3;

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what is missing. Sourced by tools/dev, which sets $cache.
+# Installs what is missing. Sourced by tools/dev, which sets $root and $cache.
 
 # install_packages DEBIAN_PACKAGE...
 install_packages() {
@@ -36,17 +36,66 @@ install_lint_packages() {
   install_packages clang-format-19 clang-tidy-19 shellcheck git
 }
 
-# Puts the jars of a Flink release in $cache/flink-VERSION.
-install_flink() {
-  local target=${cache:?}/flink-$1 unfinished
-  command -v javac >/dev/null || install_packages default-jdk-headless
+# once NAME COMMAND...: has the command fill $cache/NAME, whose path it gets last, unless that is there.
+once() {
+  local target=${cache:?}/$1 unfinished
   [[ -d $target ]] && return
-  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
-  echo "Downloading Flink $1 with pip (apache-flink-libraries) into $target" >&2
+  echo "Downloading $1 into $cache" >&2
   mkdir -p "$cache"
   unfinished=$(mktemp -d "$cache/download.XXXXXX")
-  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-deps --no-compile --no-cache-dir \
-    --target "$unfinished" "apache-flink-libraries==$1" >&2
-  mv "$unfinished/pyflink/lib" "$target"
-  rm -rf "$unfinished"
+  "${@:2}" "$unfinished" >&2 || { rm -rf "$unfinished" && return 1; }
+  mv -T "$unfinished" "$target"
+}
+
+# with_pip PIP_ARGUMENT... DIRECTORY
+with_pip() {
+  python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-compile --no-cache-dir \
+    --disable-pip-version-check --target "${*: -1}" "${@:1:$#-1}"
+}
+
+install_java() {
+  command -v javac >/dev/null || install_packages default-jdk-headless
+}
+
+# with_maven POM DIRECTORY: the jars that it depends on.
+with_maven() {
+  command -v mvn >/dev/null || install_packages maven
+  mvn --quiet --batch-mode --file "$1" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$2"
+}
+
+# flink_jars VERSION DIRECTORY
+flink_jars() {
+  with_pip --no-deps "apache-flink-libraries==$1" "$2/package" && mv "$2"/package/pyflink/lib/* "$2" && rm -r "$2/package"
+}
+
+install_flink() {
+  install_java
+  once "flink-$1" flink_jars "$1"
+}
+
+# Debian has no Arrow, so it comes from Apache's wheel.
+pyarrow=pyarrow-27.0.0
+install_columnar_packages() {
+  install_packages librdkafka-dev
+  once $pyarrow with_pip --no-deps --only-binary :all: "${pyarrow/-/==}" ||
+    echo "There is no Arrow, so cairn::columnar and \`cairn run\` are left out." >&2
+}
+
+duckdb=duckdb-2.0.1
+install_duckdb() {
+  once $duckdb with_pip --no-deps "${duckdb/-/==}"
+}
+
+kafka=kafka-4.1.0
+install_kafka() {
+  install_java
+  once $kafka with_maven "${root:?}/tests/interop/kafka/pom.xml"
+}
+
+paimon=paimon-2.0.0
+install_paimon() {
+  install_java
+  once $paimon with_maven "${root:?}/tests/interop/paimon/pom.xml"
+  once py$paimon with_pip "py${paimon/-/==}"
 }

@@ -38,6 +38,9 @@ struct CheckpointOptions {
 
   /// How long after `begin` the last of those participants may be added.
   std::chrono::milliseconds timeout = std::chrono::minutes(10);
+
+  /// Pin it in the step that publishes it.
+  bool pinned = false;
 };
 
 /// A checkpoint that is being taken. Copies stand for the same one, and any thread may use them. It

@@ -10,6 +10,7 @@
 
 #include "cairn/backend_options.h"
 #include "cairn/capture.h"
+#include "cairn/mark.h"
 #include "cairn/metrics.h"
 #include "cairn/raw_operator_state.h"
 #include "cairn/raw_state.h"
@@ -109,6 +110,10 @@ class RawBackend : public RawKeyContext {
 
   /// False if there is no such listener.
   bool remove_key_listener(KeyListenerId id);
+
+  /// Opens a point to return to, such as the start of a batch. There is one at a time, and no state
+  /// can be migrated meanwhile.
+  Mark mark();
 
   /// The state as it is now, without what has expired, to read or to write a savepoint from. It
   /// returns at once. The result has the id of the restored snapshot, and may outlive the backend.

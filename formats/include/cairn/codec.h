@@ -84,6 +84,17 @@ namespace detail {
 std::uint32_t hash_string(std::string_view text);
 std::uint32_t hash_bytes(std::string_view bytes);
 
+template <typename Byte>
+std::string_view view_of(const std::vector<Byte>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+template <typename Byte = std::byte>
+std::vector<Byte> bytes_of(std::string_view view) {
+  const auto* first = reinterpret_cast<const Byte*>(view.data());
+  return {first, first + view.size()};
+}
+
 /// Java's rule for the hash of a sequence.
 constexpr std::uint32_t hash_next(std::uint32_t so_far, std::uint32_t next) {
   return (31 * so_far) + next;
@@ -164,20 +175,11 @@ struct Codec<std::vector<Byte>> {
   static constexpr bool kDeterministic = true;
   static Type type() { return {.kind = TypeKind::bytes}; }
   static void encode(const std::vector<Byte>& value, ByteWriter& out) {
-    out.write_blob(view(value));
+    out.write_blob(detail::view_of(value));
   }
-  static std::vector<Byte> decode(ByteReader& in) {
-    const std::string_view bytes = in.read_blob();
-    const auto* first = reinterpret_cast<const Byte*>(bytes.data());
-    return {first, first + bytes.size()};
-  }
+  static std::vector<Byte> decode(ByteReader& in) { return detail::bytes_of<Byte>(in.read_blob()); }
   static std::uint32_t hash(const std::vector<Byte>& value) {
-    return detail::hash_bytes(view(value));
-  }
-
- private:
-  static std::string_view view(const std::vector<Byte>& value) {
-    return {reinterpret_cast<const char*>(value.data()), value.size()};
+    return detail::hash_bytes(detail::view_of(value));
   }
 };
 

@@ -18,7 +18,7 @@ enum class ErrorKind : std::uint8_t {
   timed_out,     ///< A participant did not join the checkpoint in time.
   failed,        ///< The backend could not write to its working directory. Restore it.
   over_budget,   ///< It needs more memory than it was allowed. Nothing changed.
-
+  bad_input,     ///< A row, a record or an input file cannot be processed. Mend it or skip it.
 };
 
 /// The one exception type that Cairn raises. Exceptions of a caller's own codecs and callbacks

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <mutex>
+
+#include "cairn/columnar/group_runner.h"
+
+namespace cairn::columnar::detail {
+
+template <auto kDestroy>
+struct Destroy {
+  void operator()(auto* object) const { kDestroy(object); }
+};
+
+template <typename T, auto kDestroy>
+using Owned = std::unique_ptr<T, Destroy<kDestroy>>;
+
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+using KafkaError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
+
+inline std::span<rd_kafka_topic_partition_t> items_of(const rd_kafka_topic_partition_list_t& list) {
+  return {list.elems, static_cast<std::size_t>(list.cnt)};
+}
+
+/// A failure after which a new consumer and producer can go on from what is committed.
+class Setback : public Error {
+ public:
+  explicit Setback(const std::string& message) : Error(ErrorKind::io, message) {}
+};
+
+/// Thrown out of a wait once the runner has been told to stop.
+struct StopWaiting {};
+
+/// How to reach a cluster.
+struct Connection {
+  std::string brokers;
+  KafkaSettings settings;
+  std::chrono::milliseconds timeout;
+  std::function<bool()> should_stop;
+};
+
+/// A handle of librdkafka's. Its messages go to Cairn's log, without the values of secret settings.
+class Client {
+ public:
+  /// The user's settings come between `defaults` and `fixed`, and may not contradict the latter.
+  Client(rd_kafka_type_t type, const Connection& connection, const KafkaSettings& defaults,
+         const KafkaSettings& fixed, const std::function<void(rd_kafka_conf_t*)>& configure = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  virtual ~Client() = default;
+
+  /// Fails with `not_found` if there is no such topic, and with `io` if no broker answers in time.
+  [[nodiscard]] int count_partitions(const std::string& topic) const;
+
+ protected:
+  static constexpr int kSliceMs = 500;
+
+  [[nodiscard]] rd_kafka_t* handle() const { return handle_.get(); }
+
+  /// Repeats an attempt, which takes about kSliceMs and gives its problem, until it has none.
+  void keep_trying(std::string_view what, std::chrono::milliseconds patience,
+                   const std::function<std::optional<std::string>()>& attempt) const;
+
+  [[nodiscard]] std::string without_secrets(std::string text) const;
+
+  const Connection connection_;
+
+ private:
+  void note(int level, std::string_view facility, const std::string& message);
+
+  mutable std::mutex mutex_;
+  std::string last_problem_;
+  Owned<rd_kafka_t, rd_kafka_destroy> handle_;
+};
+
+}  // namespace cairn::columnar::detail

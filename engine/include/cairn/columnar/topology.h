@@ -1,0 +1,126 @@
+#pragma once
+
+#include <arrow/compute/expression.h>
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "cairn/columnar/processor.h"
+
+namespace cairn::columnar {
+
+struct NewColumn {
+  std::string name = {};  ///< One that exists is replaced in place.
+  arrow::compute::Expression value = {};
+  std::shared_ptr<arrow::DataType> type = {};  ///< If set, a value that does not fit is an error.
+};
+
+struct Aggregate {
+  /// `count` counts rows. The others skip nulls, and give null if there was no value.
+  enum class Function : std::uint8_t { count, sum, min, max, avg };
+
+  Function function = Function::count;
+  std::string column = {};
+  std::string name = {};  ///< By default `count`, or such as `sum_COLUMN`.
+};
+
+/// When state is dropped and rows are late. It follows the stream time: the highest timestamp so
+/// far, judged row by row, so that results do not depend on where batches end.
+struct Retention {
+  /// How far behind the stream time a window may end, or a join's row may be. By default, any way.
+  std::optional<std::chrono::milliseconds> duration = {};
+
+  /// A timestamp further ahead than this moves the stream time only if `rows_to_jump` rows in a row
+  /// are. So one from a broken clock expires nothing.
+  std::chrono::milliseconds max_jump = std::chrono::days(1);
+  std::uint32_t rows_to_jump = 2;
+};
+
+/// A column of times holds timestamps, or milliseconds as int64. A null there is `bad_input`.
+struct TumblingWindow {
+  std::string time = "__timestamp";
+  std::chrono::milliseconds size = {};
+  Retention retention = {};
+};
+
+struct GroupBy {
+  std::vector<std::string> keys = {};  ///< Null is a key like any other.
+  std::vector<Aggregate> aggregates = {};
+  std::optional<TumblingWindow> window = {};
+};
+
+struct Join {
+  struct Side {
+    std::string key = {};
+    std::string time = "__timestamp";
+  };
+
+  Side left = {};
+  Side right = {};
+  std::chrono::milliseconds window = {};  ///< Rows match if their times differ by at most this.
+  Retention retention = {};
+};
+
+struct Node {
+  std::string name;
+  Schema schema;  ///< Of what it forwards.
+};
+
+/// A graph of nodes with unique names, which run in the order in which they were added. A node that
+/// does not fit its parents is refused with `misuse`. Copies are independent.
+///
+/// Columns whose names start with two underscores are metadata, as cairn/columnar/records.h lists.
+class Topology {
+ public:
+  Node source(const std::string& name, const Schema& schema);
+
+  /// Keeps the rows for which the predicate is true.
+  Node filter(const std::string& name, const Node& parent,
+              const arrow::compute::Expression& predicate);
+
+  /// These columns in this order, and then the metadata.
+  Node select(const std::string& name, const Node& parent, const std::vector<std::string>& columns);
+
+  /// Every expression sees the parent's columns only.
+  Node with_columns(const std::string& name, const Node& parent,
+                    const std::vector<NewColumn>& columns);
+
+  /// Forwards the groups that a batch has changed: the keys, with a window `window_start` and
+  /// `window_end` in milliseconds, and the aggregates. Partition::scan gives all groups.
+  Node group_by(const std::string& name, const Node& parent, const GroupBy& group_by);
+
+  /// An inner join, in which null keys match nothing. It forwards each pair once: the columns of
+  /// both sides with `left_` and `right_` in front, and then the left row's metadata.
+  Node join(const std::string& name, const Node& left, const Node& right, const Join& join);
+
+  /// Forwards the batches of parents that have one schema.
+  Node merge(const std::string& name, const std::vector<Node>& parents);
+
+  Node process(const std::string& name, const std::vector<Node>& parents, Operator op);
+
+  /// What the parent forwards leaves the topology under this name.
+  void sink(const std::string& name, const Node& parent);
+
+  // For Cairn's own use.
+  struct Step {
+    enum class Role : std::uint8_t { source, processor, sink };
+
+    std::string name;
+    Role role;
+    std::vector<std::size_t> parents;
+    Operator op;
+  };
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] std::size_t index_of(std::string_view name,
+                                     std::optional<Step::Role> role = {}) const;
+
+ private:
+  /// `describe` gets the schemas of the parents.
+  Node add(const std::string& name, Step::Role role, const std::vector<Node>& parents,
+           const std::function<Operator(const std::vector<Schema>&)>& describe);
+
+  std::vector<Step> steps_;
+};
+
+}  // namespace cairn::columnar

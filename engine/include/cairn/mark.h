@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+namespace cairn {
+namespace detail {
+struct BackendCore;
+}
+
+/// A point that a backend can return to, from RawBackend::mark. When it goes, what was written
+/// stays. It belongs to the thread that uses its backend.
+///
+/// While it is open, each write keeps what it replaces, in memory outside the budget. Checkpoints
+/// and snapshots see the writes, whether or not they are taken back later.
+class [[nodiscard]] Mark {
+ public:
+  Mark(Mark&&) noexcept = default;
+  Mark& operator=(Mark&&) = delete;
+  ~Mark();
+
+  /// Takes back all writes to keyed state, timers and operator state since the mark, at a cost in
+  /// proportion to them. The mark stays open. If this fails, the backend is closed.
+  void roll_back();
+
+  // For Cairn's own use.
+  explicit Mark(std::shared_ptr<detail::BackendCore> core);
+
+ private:
+  std::shared_ptr<detail::BackendCore> core_;
+};
+
+}  // namespace cairn

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/store/store.h"
+
+namespace cairn::detail {
+
+/// Stands in front of a store, and notes how to take each write back. It reads what a write
+/// replaces, but nothing for an append.
+class UndoLog final : public Store {
+ public:
+  explicit UndoLog(std::unique_ptr<Store> store) : store_(std::move(store)) {}
+
+  /// Takes back every write, the newest first.
+  void undo();
+  std::unique_ptr<Store> take_store() { return std::move(store_); }
+
+  std::optional<std::string_view> get(StateId state, const Address& address) override;
+  void put(StateId state, const Address& address, std::string_view value) override;
+  void append(StateId state, const Address& address, std::string_view elements) override;
+  void erase(StateId state, const Address& address) override;
+  std::optional<std::string_view> get_entry(StateId state, const Address& address,
+                                            std::string_view key) override;
+  void set_entry(StateId state, const Address& address, std::string_view key,
+                 std::optional<std::string_view> value) override;
+
+  void add_state(const StateInfo& state) override { store_->add_state(state); }
+  void expire(StateId state, const Expiry& expiry, std::chrono::milliseconds delay) override {
+    store_->expire(state, expiry, delay);
+  }
+  void prefetch(StateId state, std::span<Address> addresses) override {
+    store_->prefetch(state, addresses);
+  }
+  void scan(StateId state, const Address& address, std::string_view from,
+            EntryBatch& batch) override {
+    store_->scan(state, address, from, batch);
+  }
+  FutureFiles cut_files() override { return store_->cut_files(); }
+  FutureView cut_view() override { return store_->cut_view(); }
+  StoreMetrics measure(StateId state) override { return store_->measure(state); }
+  void close() override { store_->close(); }
+
+ private:
+  enum class Kind : std::uint8_t { value, append, entry };
+
+  /// Its address, map key and earlier value follow each other in `bytes_`.
+  struct Step {
+    std::uint32_t state;
+    KeyGroup group;
+    std::uint32_t hash;
+    std::uint32_t address_size;
+    std::uint32_t key_size;
+    std::uint32_t value_size;  ///< Of an append, what it added, which is not in `bytes_`.
+    Kind kind;
+    bool existed;
+  };
+
+  void note(Kind kind, StateId state, const Address& address, std::string_view key,
+            std::optional<std::string_view> earlier);
+  void note_value(StateId state, const Address& address);
+  void undo_append(StateId state, const Address& address, std::size_t added);
+  std::optional<std::string_view> keep(std::optional<std::string_view> found);
+
+  std::unique_ptr<Store> store_;
+  std::vector<Step> steps_;
+  ByteWriter bytes_;
+
+  // A copy of the last read. The reads made here must not overwrite it, and a write to the same
+  // address, which is what usually follows, needs none.
+  ByteWriter result_;
+  bool found_ = false;
+  std::optional<StateId> read_state_;
+  ByteWriter read_address_;
+};
+
+}  // namespace cairn::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+// What needs Arrow and librdkafka. A build without them has no_columnar.cc instead.
+
+#include "commands.h"
+
+namespace CLI {
+class App;
+}
+
+namespace cairn::cli {
+
+/// Adds the options of `cairn run` to its command, and returns what runs it once they are parsed.
+std::function<ExitCode()> define_run(CLI::App& command);
+
+std::vector<std::filesystem::path> write_parquet(const Snapshot& snapshot,
+                                                 const std::string& directory,
+                                                 const DumpOptions& options);
+
+}  // namespace cairn::cli
