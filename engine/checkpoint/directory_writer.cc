@@ -112,10 +112,19 @@ void DirectoryWriter::store_file(StoredFile& file, std::vector<StoredFile>& held
   }
   const std::filesystem::path source =
       std::exchange(local.path, std::filesystem::path(local.path).filename());
-  if (file.added && !storage_->link(file.path, source)) {
-    create_new(*storage_, file.path, [&](const Storage::Append& append) {
-      read_checked(*local_storage(source.parent_path()), local, append);
-    });
+  try {
+    if (file.added && !storage_->link(file.path, source)) {
+      create_new(*storage_, file.path, [&](const Storage::Append& append) {
+        read_checked(*local_storage(source.parent_path()), local, append);
+      });
+    }
+  } catch (const Error& error) {
+    // A writer that takes over deletes this one's files as orphans, even while they are written.
+    if (error.kind() == ErrorKind::not_found) {
+      const std::scoped_lock lock(mutex_);
+      log_.look_for_successor();
+    }
+    throw;
   }
 }
 

@@ -12,8 +12,22 @@ namespace {
 
 constexpr int kMaxTakeoverAttempts = 100;
 
+Slot highest_slot(Storage& storage) {
+  const std::vector<Slot> slots = list_slots(storage);
+  return slots.empty() ? 0 : slots.back();
+}
+
 bool create_manifest(Storage& storage, Slot slot, const std::string& bytes) {
-  return storage.create(manifest_path(slot), [&](const Storage::Append& append) { append(bytes); });
+  try {
+    return storage.create(manifest_path(slot),
+                          [&](const Storage::Append& append) { append(bytes); });
+  } catch (const Error& error) {
+    // Whoever got the slot may have pruned the unfinished file.
+    if (error.kind() == ErrorKind::not_found && highest_slot(storage) >= slot) {
+      return false;
+    }
+    throw;
+  }
 }
 
 /// What a file system or a desktop may put in any directory does not make it someone else's.
@@ -135,8 +149,7 @@ bool ManifestLog::is_own(Slot slot) const {
 bool ManifestLog::is_highest(Slot slot) const {
   // Twice, because one listing can miss both a manifest that is added and one that is pruned.
   for (int listings = 0; listings < 2; ++listings) {
-    if (const std::vector<Slot> slots = list_slots(*storage_);
-        slots.empty() || slots.back() != slot) {
+    if (highest_slot(*storage_) != slot) {
       return false;
     }
   }
@@ -156,6 +169,12 @@ void ManifestLog::prune() const {
       storage_->remove(path);
     }
   }
+}
+
+void ManifestLog::look_for_successor() {
+  const Slot highest = highest_slot(*storage_);
+  fenced_ = fenced_ || (highest > head_.slot && !is_own(highest));
+  check_owner();
 }
 
 void ManifestLog::check_owner() const {

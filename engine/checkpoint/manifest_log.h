@@ -46,6 +46,9 @@ class ManifestLog {
   /// Fails with `fenced` if an append has.
   void check_owner() const;
 
+  /// The same, but it also asks the storage.
+  void look_for_successor();
+
   /// The latest manifest, without its checkpoint.
   [[nodiscard]] const Manifest& head() const { return head_; }
 

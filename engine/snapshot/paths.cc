@@ -61,9 +61,10 @@ std::optional<Slot> epoch_of(std::string_view name) {
 
 std::string_view finished_name(std::string_view name) {
   constexpr std::string_view kEnding = ".tmp";
-  constexpr std::size_t kAdded = 1 + kUniqueIdLength + kEnding.size();
-  return name.ends_with(kEnding) && name.size() > kAdded ? name.substr(0, name.size() - kAdded)
-                                                         : name;
+  constexpr std::size_t kAdded = 2 + kUniqueIdLength + kEnding.size();
+  return name.starts_with('.') && name.ends_with(kEnding) && name.size() > kAdded
+             ? name.substr(1, name.size() - kAdded)
+             : name;
 }
 
 std::string stream_path(std::string_view operator_id, std::uint32_t subtask,

@@ -36,7 +36,7 @@ std::string stored_file_path(Slot epoch, std::uint64_t number, std::string_view 
 /// The epoch of a name in the file folder.
 std::optional<Slot> epoch_of(std::string_view name);
 
-/// The name without the ending that local storage gives a file while it is being written.
+/// The name without what local storage puts around it while the file is being written.
 std::string_view finished_name(std::string_view name);
 
 inline bool is_sst(std::string_view database_name) { return database_name.ends_with(".sst"); }

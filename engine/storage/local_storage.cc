@@ -48,10 +48,12 @@ class LocalStorage final : public Storage {
 
   [[nodiscard]] std::string location() const override { return root_; }
 
-  // A crash leaves PATH.<id>.tmp, which `list` shows, so that it can be collected.
+  // A crash leaves .NAME.<id>.tmp, which `list` shows, so that it can be collected. The dot is for
+  // Paimon's readers, which take every name that starts as a snapshot's for one.
   bool create(const std::string& path, const Content& content) override {
     const fs::path target = prepare(path);
-    const fs::path temporary = target.native() + "." + unique_id() + ".tmp";
+    const fs::path temporary =
+        target.parent_path() / ("." + target.filename().native() + "." + unique_id() + ".tmp");
     bool created = false;
     try {
       File file(temporary, O_WRONLY | O_CREAT | O_EXCL);
@@ -135,7 +137,11 @@ class LocalStorage final : public Storage {
     make_directories(folder);
     // A process that made these directories may have died before it synced them.
     if (!synced_folders_.contains(folder)) {
-      sync_path(folder.parent_path());
+      fs::path above = folder;
+      do {
+        above = above.parent_path();
+        sync_path(above);
+      } while (above.native().size() > root_.native().size());
       if (::access(root_.parent_path().c_str(), R_OK) == 0) {
         sync_path(root_.parent_path());
       }

@@ -237,6 +237,21 @@ TEST_CASE("a writer that sleeps through a takeover is fenced", "[checkpoint][thr
   CHECK(directory.verified_ids().size() == 1);
 }
 
+TEST_CASE("a writer whose unfinished file a takeover deletes is fenced", "[checkpoint][threads]") {
+  const TempDir dir;
+  const auto storage = std::make_shared<WatchedStorage>(local_storage(dir / "checkpoints"));
+  Checkpoints old_writer(storage);
+  Counts counts({.name = "op", .work_dir = dir / "work"});
+  counts.put("a", 1);
+  const std::string folder = GENERATE("files/", "manifests/");
+  storage->during_write([&](const std::string& path) {
+    if (path.starts_with(folder)) {
+      const Checkpoints new_writer(dir / "checkpoints");
+    }
+  });
+  CHECK_FAILS(fenced, "another writer", start_checkpoint(old_writer, counts.backend).wait());
+}
+
 TEST_CASE("reading and restoring neither change a checkpoint nor depend on it",
           "[checkpoint][threads]") {
   Rig original;

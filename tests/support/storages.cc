@@ -55,13 +55,16 @@ std::shared_ptr<Storage> memory_storage() { return std::make_shared<MemoryStorag
 
 bool WatchedStorage::create(const std::string& path, const Content& content) {
   call(before_, path);
-  const bool created = inner_->create(path, content);
+  const bool created = inner_->create(path, [&](const auto& append) {
+    content(append);
+    call(during_, path);
+  });
   call(after_, path);
   return created;
 }
 
 bool WatchedStorage::link(const std::string& path, const std::filesystem::path& local_file) {
-  if (!inner_->local_path(path)) {
+  if (const std::scoped_lock lock(mutex_); during_ || !inner_->local_path(path)) {
     return false;
   }
   call(before_, path);

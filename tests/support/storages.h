@@ -20,6 +20,8 @@ class WatchedStorage final : public Storage {
   explicit WatchedStorage(std::shared_ptr<Storage> inner) : inner_(std::move(inner)) {}
 
   void before_write(Hook hook) { set(before_, std::move(hook)); }
+  /// While a file is unfinished. With this hook, none is linked.
+  void during_write(Hook hook) { set(during_, std::move(hook)); }
   void after_write(Hook hook) { set(after_, std::move(hook)); }
 
   [[nodiscard]] std::string location() const override { return inner_->location(); }
@@ -42,6 +44,7 @@ class WatchedStorage final : public Storage {
   const std::shared_ptr<Storage> inner_;
   std::mutex mutex_;
   Hook before_;
+  Hook during_;
   Hook after_;
 };
 

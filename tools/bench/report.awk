@@ -10,6 +10,8 @@ BEGIN {
                 "checkpoint-delta-pause 100 checkpoint-first 1.5 checkpoint-delta 1.5 " \
                 "savepoint-write 3 savepoint-restore 8 restore-half 3 scale-in 10", words, " ")
   for (i = 1; i < count; i += 2) add_measure(words[i], words[i + 1])
+  other_words = split("group-by-1k duckdb 0.5 group-by-10m duckdb 0.25 group-by-10m-spilled duckdb 0.25 " \
+                      "paimon-append pypaimon 1 paimon-upsert pypaimon 1", others, " ")
 }
 
 function add_measure(name, ratio) {
@@ -99,6 +101,18 @@ function print_memory(    i, name, names) {
   }
 }
 
+function print_other_peers(    i, name, peer) {
+  for (i = 1; i < other_words; i += 3) {
+    name = others[i]
+    peer = others[i + 1]
+    if (!ratio("cairn", peer, name)) continue
+    if (!headed++) print "\n| Measure | Peer | Cairn | Peer's | Ratio | Target | Cairn's memory | Peer's |\n|---|---|--:|--:|--:|--:|--:|--:|"
+    printf "| `%s` | %s | %s | %s | %s | %s | %s | %s |\n", name, peer, text("cairn", name), text(peer, name),
+      judged(ratio("cairn", peer, name), others[i + 2]), others[i + 2], text("cairn", name "-memory"),
+      text(peer, name "-memory")
+  }
+}
+
 function print_rest(    i, parts) {
   print ""
   for (i = 1; i <= lines; i++) {
@@ -134,8 +148,12 @@ function draw(    i, y, name, own, height) {
 }
 
 END {
-  print_ratios()
-  print_memory()
+  for (i = 1; i <= lines; i++) has_flink += order[i] ~ /^flink/
+  if (has_flink) {
+    print_ratios()
+    print_memory()
+  }
+  print_other_peers()
   print_rest()
   if (chart) draw()
   exit failed

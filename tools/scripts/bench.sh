@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs Cairn and Flink one after the other on each workload, and prints the ratios.
+# Runs Cairn and its peer one after the other on each workload, and prints the ratios.
 set -euo pipefail
 usage="usage: tools/dev bench [--quick] [--runs N] [--shrink N] [--chart FILE] [WORKLOAD...]"
 here=$(cd "$(dirname "$0")/../bench" && pwd)
@@ -18,7 +18,7 @@ while (($# > 0)); do
   esac
   shift
 done
-((${#workloads[@]} > 0)) || workloads=(value list map count window large)
+((${#workloads[@]} > 0)) || workloads=(value list map count window large group-by)
 
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-bench.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
@@ -43,6 +43,7 @@ for ((run = 1; run <= runs; run++)); do
         ;;
       large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m ;;
       delta) cairn rocksdb && cairn changelog && cairn heap ;;
+      group-by) python3 -B "$here/peers/group_by.py" "$bin/cairn" "$scratch" "$large_shrink" ;;
       commands) cairn rocksdb >&2 ;;
       *) cairn rocksdb ;;
     esac || exit

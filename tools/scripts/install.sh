@@ -29,11 +29,13 @@ install_build_packages() {
   fi
   install_packages g++ cmake ninja-build pkg-config ccache librocksdb-dev libprotobuf-dev \
     protobuf-compiler libspdlog-dev libfmt-dev libxxhash-dev libsnappy-dev libmurmurhash-dev \
-    libisal-dev libcli11-dev nlohmann-json3-dev "$catch2"
+    libisal-dev libzstd-dev libcli11-dev nlohmann-json3-dev "$catch2"
 }
 
+python_linters=ruff-0.14.0-mypy-1.18.2
 install_lint_packages() {
   install_packages clang-format-19 clang-tidy-19 shellcheck git
+  once $python_linters with_pip ruff==0.14.0 mypy==1.18.2
 }
 
 # once NAME COMMAND...: has the command fill $cache/NAME, whose path it gets last, unless that is there.
@@ -51,7 +53,7 @@ once() {
 with_pip() {
   python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
   PIP_ROOT_USER_ACTION=ignore python3 -m pip install --quiet --no-compile --no-cache-dir \
-    --disable-pip-version-check --target "${*: -1}" "${@:1:$#-1}"
+    --disable-pip-version-check --no-warn-conflicts --target "${*: -1}" "${@:1:$#-1}"
 }
 
 install_java() {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # usage: lint.sh CACHE_DIRECTORY [--fix]
+# tools/dev sets ARROW_HEADERS, and PYTHONPATH to where ruff and mypy are.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export passed=$1
@@ -11,14 +12,20 @@ files() {
   done
 }
 
-# Checks a folder as one translation unit, since nearly all the time goes into the system's headers.
+# Prints each source after its unit: a library, a program, or the part of one that needs Arrow.
+units() {
+  files '*.cc' | sed -E 's#^((engine|tests|tools/[^/]+)/(columnar|paimon)|tools/[^/]+|[^/]+)/.*#\1 &#'
+}
+
+# Checks a unit's files together, since nearly all the time goes into the system's headers.
 # It is skipped if it has passed before with the same code, checks and clang-tidy.
 tidy() {
   local unit=build/lint/${1//\//-}.cc config=.clang-tidy inputs key
   local flags=(-std=c++20 -I. -Iengine/include -Iformats/include -isystem build/generated
+    -isystem "$ARROW_HEADERS"
     -Wall -Wextra '-DCAIRN_VERSION=""' '-DCAIRN_SOURCE_DIR=""' '-DCAIRN_PROGRAM_DIR=""')
-  [[ ! -f $1/.clang-tidy ]] || config=$1/.clang-tidy
-  files "$1/*.cc" | sed 's/.*/#include "&"/' >"$unit"
+  [[ ! -f ${1%%/*}/.clang-tidy ]] || config=${1%%/*}/.clang-tidy
+  units | sed -n "s|^$1 \(.*\)|#include \"\1\"|p" >"$unit"
   mapfile -t inputs < <(g++ -MM "${flags[@]}" "$unit" | grep -oE '[^ ]+[.](h|cc)\b')
   key=$({ clang-tidy-19 --version && cat .clang-tidy "$config" "${inputs[@]}"; } | sha256sum)
   if [[ ! -e $passed/${key%% *} ]]; then
@@ -26,12 +33,17 @@ tidy() {
       2> >(grep -v ' generated[.]$' >&2) && touch "$passed/${key%% *}"
   fi
 }
-export -f files tidy
+export -f files units tidy
 
 format=(--dry-run --Werror)
 [[ ${2:-} != --fix ]] || format=(-i)
 files '*.h' '*.cc' | xargs clang-format-19 "${format[@]}"
 files '*.sh' tools/dev .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR:.
+check=(--check)
+[[ ${2:-} != --fix ]] || check=()
+files '*.py' | xargs "$PYTHONPATH/bin/ruff" format --quiet --no-cache --line-length 100 "${check[@]}"
+files '*.py' | xargs "$PYTHONPATH/bin/ruff" check --quiet --no-cache --line-length 100 --select E,F,I,B,UP
+files 'tools/*.py' | xargs python3 -m mypy --strict --ignore-missing-imports --cache-dir build/lint/mypy
 # shellcheck disable=SC2016 # the inner shell expands it
-files '*.cc' | grep -oE '^(tools/)?[^/]+' | uniq | xargs -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
+units | cut -d ' ' -f 1 | sort -u | xargs -P "$(nproc)" -n 1 bash -c 'tidy "$0"'
 echo "lint: no findings"

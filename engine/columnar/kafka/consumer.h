@@ -16,6 +16,7 @@ struct Received {
 struct Committed {
   std::int64_t offset;
   std::string metadata;
+  bool operator==(const Committed&) const = default;
 };
 
 using Offsets = std::map<std::string, std::int64_t>;  ///< The next to read, by topic.

@@ -98,8 +98,20 @@ class Membership final : Consumer::Listener {
   };
 
   Offsets assigned(std::int32_t partition) override {
-    return owned_.try_emplace(partition, partition, topology_, options_, run_.partition, consumer_)
-        .first->second.offsets();
+    std::unique_ptr<PartitionStore> store = options_.store->take_over(partition);
+    const auto committed = consumer_.committed(partition);
+    try {
+      return owned_
+          .try_emplace(partition, partition, std::move(store), committed, topology_, options_,
+                       run_.partition)
+          .first->second.offsets();
+    } catch (const Error&) {
+      // While this member slept, the next owner may have committed, and deleted the checkpoint.
+      if (consumer_.committed(partition) != committed) {
+        throw Setback(fmt::format("partition {} has passed to another member", partition));
+      }
+      throw;
+    }
   }
 
   void revoked(std::span<const std::int32_t> partitions, bool lost) override {

@@ -47,13 +47,14 @@ GroupProgress progress_in(const Snapshot& snapshot, const PartitionOptions& opti
 
 }  // namespace
 
-OwnedPartition::OwnedPartition(std::int32_t number, const Topology& topology,
-                               const GroupOptions& options,
-                               const PartitionOptions& partition_options, const Consumer& consumer)
-    : store_(options.store->take_over(number)),
+OwnedPartition::OwnedPartition(std::int32_t number, std::unique_ptr<PartitionStore> store,
+                               const std::map<std::string, Committed>& committed,
+                               const Topology& topology, const GroupOptions& options,
+                               const PartitionOptions& partition_options)
+    : store_(std::move(store)),
       start_(with_context(
           fmt::format("cannot restore partition {} of group {}", number, quote(options.group)),
-          [&] { return find_start(number, options, partition_options, consumer); })),
+          [&] { return find_start(committed, options, partition_options); })),
       partition_(topology, number, start_.snapshot, partition_options),
       progress_{"", start_.offsets,
                 start_.snapshot ? std::optional(start_.snapshot->info().id) : std::nullopt} {
@@ -62,12 +63,12 @@ OwnedPartition::OwnedPartition(std::int32_t number, const Topology& topology,
   start_ = {};
 }
 
-OwnedPartition::Start OwnedPartition::find_start(std::int32_t number, const GroupOptions& options,
-                                                 const PartitionOptions& partition_options,
-                                                 const Consumer& consumer) {
+OwnedPartition::Start OwnedPartition::find_start(const std::map<std::string, Committed>& by_topic,
+                                                 const GroupOptions& options,
+                                                 const PartitionOptions& partition_options) {
   Offsets offsets;
   std::set<std::string> metadata;
-  for (const auto& [topic, committed] : consumer.committed(number)) {
+  for (const auto& [topic, committed] : by_topic) {
     offsets[topic] = committed.offset;
     metadata.insert(committed.metadata);
   }

@@ -26,8 +26,11 @@ class OwnedPartition {
     CheckpointId add_offsets(std::int32_t partition, rd_kafka_topic_partition_list_t& list);
   };
 
-  OwnedPartition(std::int32_t number, const Topology& topology, const GroupOptions& options,
-                 const PartitionOptions& partition_options, const Consumer& consumer);
+  /// The store must have been taken over before the offsets were read, so that no earlier owner can
+  /// save a checkpoint that this one does not learn of.
+  OwnedPartition(std::int32_t number, std::unique_ptr<PartitionStore> store,
+                 const std::map<std::string, Committed>& committed, const Topology& topology,
+                 const GroupOptions& options, const PartitionOptions& partition_options);
 
   [[nodiscard]] Partition& partition() { return partition_; }
   [[nodiscard]] const Offsets& offsets() const { return progress_.offsets; }
@@ -48,11 +51,9 @@ class OwnedPartition {
     Offsets offsets = {};
   };
 
-  Start find_start(std::int32_t number, const GroupOptions& options,
-                   const PartitionOptions& partition_options, const Consumer& consumer);
+  Start find_start(const std::map<std::string, Committed>& by_topic, const GroupOptions& options,
+                   const PartitionOptions& partition_options);
 
-  // The store is taken over before the offsets are read, so that no earlier owner can save a
-  // checkpoint that this one does not learn of.
   const std::unique_ptr<PartitionStore> store_;
   Start start_;
   Partition partition_;

@@ -19,6 +19,7 @@ enum class ErrorKind : std::uint8_t {
   failed,        ///< The backend could not write to its working directory. Restore it.
   over_budget,   ///< It needs more memory than it was allowed. Nothing changed.
   bad_input,     ///< A row, a record or an input file cannot be processed. Mend it or skip it.
+  in_doubt,      ///< Nothing shows whether output was committed. A person has to decide.
 };
 
 /// The one exception type that Cairn raises. Exceptions of a caller's own codecs and callbacks

@@ -65,7 +65,7 @@ TEST_CASE_METHOD(Traffic, "totals are exact while three runners join, leave, die
   const auto stop = [&](std::size_t which, int signal) {
     runners.at(which)->send(signal);
     const Outcome outcome = runners.at(which)->wait();
-    INFO(outcome.err);
+    INFO(outcome.err.substr(outcome.err.size() - std::min<std::size_t>(outcome.err.size(), 2000)));
     REQUIRE(outcome.status == (signal == SIGKILL ? -SIGKILL : 0));
     logs += outcome.err;
   };
