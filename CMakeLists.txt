@@ -46,6 +46,7 @@ find_package(nlohmann_json REQUIRED)
 pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
 pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 pkg_check_modules(Snappy REQUIRED IMPORTED_TARGET snappy)
+pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(MurmurHash REQUIRED IMPORTED_TARGET libmurmurhash)
 pkg_check_modules(IsaL REQUIRED IMPORTED_TARGET libisal)
 

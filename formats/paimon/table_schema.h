@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "formats/paimon/namespace.h"
+
+namespace cairn::paimon::detail {
+
+/// A column, or a part of one: a row's field, an array's element, a map's key or value.
+struct Column {
+  enum class Type : std::uint8_t {
+    boolean, tinyint, smallint, integer, bigint, real, double_precision,
+    string, varchar, character, bytes, varbinary, binary,
+    date, time, decimal, timestamp, instant,
+    array, map, row
+  };
+
+  [[nodiscard]] bool is_text() const { return type >= Type::string && type <= Type::character; }
+  [[nodiscard]] bool is_binary() const { return type >= Type::bytes && type <= Type::binary; }
+  [[nodiscard]] bool is_float() const { return type == Type::real || type == Type::double_precision; }
+  [[nodiscard]] bool is_timestamp() const { return type == Type::timestamp || type == Type::instant; }
+  [[nodiscard]] bool is_nested() const { return type >= Type::array; }
+  /// Of the four integer types and DATE. It is 0 for the others.
+  [[nodiscard]] std::size_t integer_bytes() const;
+  /// As SQL spells it, without NOT NULL and without the parts of a nested type.
+  [[nodiscard]] std::string type_name() const;
+
+  std::string name = {};
+  std::int32_t id = 0;  ///< Only the fields of the table and of rows have one.
+  Type type = Type::boolean;
+  bool nullable = true;
+  std::int32_t precision = 0;  ///< Or the length.
+  std::int32_t scale = 0;
+  std::vector<Column> children = {};
+};
+
+/// The content of a file schema/schema-<id>.
+struct TableSchema {
+  std::int64_t id = 0;
+  std::vector<Column> columns = {};
+  std::vector<std::string> partition_keys = {};
+  std::vector<std::string> primary_keys = {};
+  std::map<std::string, std::string> options = {};  ///< With those that an old version implies.
+  std::string comment = {};
+  std::int64_t time_millis = 0;
+};
+
+/// Fails with `damaged`, or with `incompatible` on a column that Cairn cannot write.
+TableSchema parse_table_schema(std::string_view text);
+
+/// Gives the columns their ids. Fails with `misuse` on text that is not UTF-8.
+std::string write_table_schema(const TableSchema& schema);
+
+}  // namespace cairn::paimon::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "formats/paimon/namespace.h"
+
+namespace cairn::paimon::detail {
+
+/// The content of a file snapshot/snapshot-<id>, as far as a writer needs it.
+struct TableSnapshot {
+  std::int64_t id = 0;
+  std::int64_t schema_id = 0;
+  std::string base_list = {};
+  std::string delta_list = {};
+  std::optional<std::int64_t> base_list_bytes = {};
+  std::optional<std::int64_t> delta_list_bytes = {};
+  std::string commit_user = {};
+  std::int64_t commit_identifier = 0;
+  std::string commit_kind = "APPEND";
+  std::int64_t time_millis = 0;
+  std::optional<std::int64_t> total_rows = {};
+  std::optional<std::int64_t> delta_rows = {};
+
+  // Each snapshot takes these over from the one before.
+  std::optional<std::int64_t> watermark = {};
+  std::optional<std::string> index_manifest = {};
+  std::optional<std::string> statistics = {};
+  std::optional<std::int64_t> next_row_id = {};
+};
+
+/// Fails with `damaged`, or with `incompatible` on a newer version.
+TableSnapshot parse_table_snapshot(std::string_view text);
+std::string write_table_snapshot(const TableSnapshot& snapshot);
+
+/// Metadata names files without their folder. Fails with `damaged` on a name that would leave it.
+std::string bare_file_name(std::string name);
+
+}  // namespace cairn::paimon::detail
