@@ -54,7 +54,7 @@ function(cairn_add_tests target precompiled_header)
 endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
-file(GLOB_RECURSE columnar_sources CONFIGURE_DEPENDS columnar/*.cc)
+file(GLOB_RECURSE columnar_sources CONFIGURE_DEPENDS columnar/*.cc paimon/*.cc)
 list(REMOVE_ITEM sources ${columnar_sources})
 cairn_add_tests(cairn_tests support/support.h ${sources} fuzz/targets.cc reliability/drill.cc)
 target_link_libraries(cairn_tests PRIVATE cairn_test_proto PkgConfig::RocksDB)

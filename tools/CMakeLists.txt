@@ -26,4 +26,10 @@ add_dependencies(cairn-bench cairn_cli)
 target_include_directories(cairn-bench PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cairn-bench PRIVATE CLI11::CLI11 fmt::fmt PkgConfig::RocksDB)
 
+if(TARGET cairn::paimon)
+  cairn_add_program(cairn-bench-paimon bench/paimon/main.cc)
+  target_link_libraries(cairn-bench-paimon PRIVATE cairn::paimon fmt::fmt)
+  add_dependencies(cairn-bench cairn-bench-paimon)
+endif()
+
 add_custom_target(cairn_demo_programs DEPENDS wordcount cairn_cli)

@@ -6,6 +6,7 @@
 
 namespace cairn::columnar::detail {
 
+using NodeBatches = std::vector<std::pair<std::string, Batch>>;
 using ProcessRange = std::function<void(std::int64_t first, std::int64_t count)>;
 using Reject = std::function<void(std::int64_t index, const std::string& problem)>;
 

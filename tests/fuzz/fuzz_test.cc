@@ -8,6 +8,8 @@
 #include "formats/flink/snappy_frames.h"
 #include "formats/flink/stream_headers.h"
 #include "formats/json_text.h"
+#include "formats/paimon/partitions.h"
+#include "formats/paimon/table_snapshot.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/flink_cases.h"
 #include "tests/support/rig.h"
@@ -22,6 +24,7 @@ class Seeds {
   Seeds() {
     add_own_files();
     add_own_values();
+    add_paimon_files();
     for (const FlinkCase& each : flink_cases()) {
       std::ranges::for_each(each.snapshots(),
                             [&](const fs::path& snapshot) { add_flink_snapshot(snapshot); });
@@ -101,6 +104,30 @@ class Seeds {
     std::string framed(detail::flink::kSnappyStreamMarker);
     detail::flink::append_snappy_chunks(std::string(100, 'a'), framed);
     add("snappy-frames", framed);
+  }
+
+  void add_paimon_files() {
+    namespace table = paimon::detail;
+    using enum table::Column::Type;
+    const table::Column element{.name = "element", .type = decimal, .precision = 20, .scale = 2};
+    add("paimon-schema",
+        table::write_table_schema({0,
+                                   {{.name = "a", .type = array, .children = {element}}},
+                                   {"a"},
+                                   {"a"},
+                                   {{"bucket", "1"}}}));
+    add("paimon-snapshot",
+        table::write_table_snapshot(
+            {.id = 1, .base_list = "a", .delta_list = "b", .commit_user = "c", .total_rows = 1}));
+    table::RowWriter partition(2);
+    partition.add_bytes("more/than seven");
+    partition.add_fixed("\1\0\0", 4);
+    add("paimon-partition", partition.serialized());
+    const std::vector entries = {
+        table::entry_adding({.place = {partition.serialized()}, .name = "data", .rows = 1})};
+    add("paimon-manifest", table::write_prepared_files({"user", 1, 2, entries}));
+    add("paimon-list", table::write_manifest_list(
+                           std::array{table::list_manifest("manifest", 9, entries, {}, 0)}));
   }
 
   void add_flink_snapshot(const fs::path& snapshot) {

@@ -19,6 +19,8 @@
 #include "formats/flink/stream_headers.h"
 #include "formats/json_lines.h"
 #include "formats/manifest.h"
+#include "formats/paimon/partitions.h"
+#include "formats/paimon/table_snapshot.h"
 #include "formats/protobuf_schema.h"
 #include "formats/utf16.h"
 
@@ -232,6 +234,26 @@ void protobuf_type(std::string_view input) {
   use(*protobuf_encoding(type), input);
 }
 
+void paimon_schema(std::string_view input) { paimon::detail::parse_table_schema(input); }
+void paimon_snapshot(std::string_view input) { paimon::detail::parse_table_snapshot(input); }
+void paimon_list(std::string_view input) { paimon::detail::parse_manifest_list(input); }
+
+void paimon_manifest(std::string_view input) {
+  const auto entries = paimon::detail::parse_prepared_files(input).files;
+  expect_no_error("entries are carried over", [&] {
+    expect(paimon::detail::parse_manifest(write_manifest(entries)).size() == entries.size(),
+           "no entry is lost");
+  });
+}
+
+void paimon_partition(std::string_view input) {
+  using enum paimon::detail::Column::Type;
+  const paimon::detail::PartitionLayout layout{
+      {{.name = "a", .type = string}, {.name = "b", .type = date}}, "none", false};
+  expect(std::ranges::count(layout.folder({std::string(input)}), '/') == 2,
+         "a value is one folder");
+}
+
 void json_rows(std::string_view input) {
   JsonLinesSplitter splitter([](std::string_view object, std::uint64_t /*line*/) {
     const std::string canonical = parse_json(object).canonical();
@@ -272,6 +294,11 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"avro-json", avro_type<use_json>},
       {"protobuf-value", protobuf_type<use_bytes>},
       {"protobuf-json", protobuf_type<use_json>},
+      {"paimon-schema", paimon_schema},
+      {"paimon-snapshot", paimon_snapshot},
+      {"paimon-list", paimon_list},
+      {"paimon-manifest", paimon_manifest},
+      {"paimon-partition", paimon_partition},
       {"json-rows", json_rows}};
   return kTargets;
 }

@@ -18,7 +18,7 @@ while (($# > 0)); do
   esac
   shift
 done
-((${#workloads[@]} > 0)) || workloads=(value list map count window large group-by)
+((${#workloads[@]} > 0)) || workloads=(value list map count window large group-by paimon)
 
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-bench.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
@@ -44,6 +44,7 @@ for ((run = 1; run <= runs; run++)); do
       large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m ;;
       delta) cairn rocksdb && cairn changelog && cairn heap ;;
       group-by) python3 -B "$here/peers/group_by.py" "$bin/cairn" "$scratch" "$large_shrink" ;;
+      paimon) python3 -B "$here/peers/paimon.py" "$bin/cairn-bench-paimon" "$scratch" "$large_shrink" ;;
       commands) cairn rocksdb >&2 ;;
       *) cairn rocksdb ;;
     esac || exit

@@ -1,5 +1,6 @@
 #include "cairn/columnar/file_runner.h"
 
+#include "engine/columnar/bound_sinks.h"
 #include "engine/columnar/files/file_log.h"
 #include "engine/columnar/running.h"
 
@@ -15,6 +16,7 @@ class FileRunner::Run {
     if (run.on_error == OnError::dead_letter) {
       fail(ErrorKind::misuse, "dead letters need Kafka; the rows of a file can be skipped");
     }
+    check_sink_bindings(topology, run);
     restore(checkpoints_.latest());
   }
 
@@ -32,6 +34,9 @@ class FileRunner::Run {
       if (unsaved_ || files_->any_moved()) {
         start_checkpoint();
       }
+      while (sinks_->need_checkpoint()) {
+        start_checkpoint();
+      }
       finish_checkpoint();
       return true;
     });
@@ -46,9 +51,11 @@ class FileRunner::Run {
 
  private:
   void restore(const std::optional<Snapshot>& snapshot) {
+    sinks_.reset();
     files_.reset();
     partition_.emplace(topology_, 0, snapshot, run_.partition);
     files_.emplace(partition_->host_backend());
+    sinks_.emplace(*partition_, run_, counters);
     last_checkpoint_ = snapshot ? std::optional(snapshot->info().id) : std::nullopt;
   }
 
@@ -68,14 +75,14 @@ class FileRunner::Run {
   }
 
   /// A last row without a line break may have been caught half written. If it has gone on since,
-  /// the run goes back to before it.
+  /// the run goes back to before it, unless it has committed output.
   FileRecord& find_record(const std::string& source, const InputFile& file) {
     FileRecord& record = files_->find(source, file);
     const std::string next = file.read(record.position.prefix.bytes, 1);
     if (!record.lacks_line_break || next.empty() || next == "\n" || next == "\r") {
       return record;
     }
-    if (!record.before_last_row) {
+    if (!record.before_last_row || !run_.sinks.empty()) {
       fail(ErrorKind::incompatible,
            "row {} had no line break when it was counted, and has grown since; put one at byte {} "
            "if a new row starts there, or start over in another state directory",
@@ -115,7 +122,10 @@ class FileRunner::Run {
         record.head = file.prefix(std::min<std::uint64_t>(position.prefix.bytes, 4096));
       }
       unsaved_ = true;
-      if (schedule_.is_due(pending_ && !pending_->done())) {
+      if (pending_ && pending_->done()) {
+        finish_checkpoint();
+      }
+      if (schedule_.is_due(pending_.has_value())) {
         start_checkpoint();
       }
       if (options_.progress) {
@@ -137,15 +147,20 @@ class FileRunner::Run {
     for (const BadRow& bad : block.malformed) {
       reject(bad.row, bad.problem);
     }
-    std::vector<std::pair<std::string, Batch>> outputs;
+    NodeBatches outputs;
     const auto process_range = [&](std::int64_t first, std::int64_t count) {
       Columns raw = block.columns;
       std::ranges::for_each(raw, [&](Column& column) { column = column->Slice(first, count); });
       const Input input{source, converter.convert(raw)};
+      NodeBatches made;
       process_counted(
           *partition_, {&input, 1},
-          [&](const std::string& sink, const Batch& batch) { outputs.emplace_back(sink, batch); },
+          [&](const std::string& sink, const Batch& batch) {
+            made.emplace_back(sink,
+                              has_bound_sink(run_, sink) ? sinks_->check(sink, batch) : batch);
+          },
           counters);
+      outputs.insert(outputs.end(), made.begin(), made.end());
     };
     const std::int64_t rows = block.columns.front()->length();
     process_apart(rows, process_range, [&](std::int64_t index, const std::string& problem) {
@@ -154,7 +169,9 @@ class FileRunner::Run {
     counters.input_rows += static_cast<std::uint64_t>(rows) + block.malformed.size();
     schedule_.add_rows(rows);
     for (const auto& [sink, batch] : outputs) {
-      if (run_.on_output) {
+      if (has_bound_sink(run_, sink)) {
+        sinks_->write(sink, batch);
+      } else if (run_.on_output) {
         run_.on_output(sink, batch);
       }
     }
@@ -164,6 +181,7 @@ class FileRunner::Run {
     finish_checkpoint();
     files_->store();
     const Checkpoint checkpoint = checkpoints_.begin();
+    sinks_->prepare(checkpoint.id());
     partition_->add_to(checkpoint);
     pending_ = checkpoint.commit();
     last_checkpoint_ = checkpoint.id();
@@ -173,7 +191,7 @@ class FileRunner::Run {
 
   void finish_checkpoint() {
     if (const auto pending = std::exchange(pending_, std::nullopt)) {
-      pending->wait();
+      sinks_->commit_through(pending->wait().info().id);
       ++counters.checkpoints;
     }
   }
@@ -185,6 +203,7 @@ class FileRunner::Run {
   Checkpoints checkpoints_;
   std::optional<Partition> partition_;
   std::optional<FileLog> files_;
+  std::optional<BoundSinks> sinks_;
   std::optional<Pending<Snapshot>> pending_;
   std::optional<CheckpointId> last_checkpoint_;
   bool unsaved_ = false;

@@ -17,7 +17,7 @@ using StepRole = Topology::Step::Role;
 /// What has been processed since the last cut, or up to it.
 struct Output {
   std::vector<Record> records;
-  std::vector<std::pair<std::string, Batch>> unbound;  ///< Of sinks without a topic.
+  NodeBatches unbound;  ///< For `on_output`.
   std::size_t bytes = 0;
 
   void take_from(Output& other) {
@@ -102,8 +102,8 @@ class Membership final : Consumer::Listener {
     const auto committed = consumer_.committed(partition);
     try {
       return owned_
-          .try_emplace(partition, partition, std::move(store), committed, topology_, options_,
-                       run_.partition)
+          .try_emplace(partition, partition, std::move(store), committed, topology_, options_, run_,
+                       counters_)
           .first->second.offsets();
     } catch (const Error&) {
       // While this member slept, the next owner may have committed, and deleted the checkpoint.
@@ -146,23 +146,28 @@ class Membership final : Consumer::Listener {
     for (auto& each : owned_) {
       OwnedPartition& owner = each.second;
       const std::vector<Received> received = std::exchange(owner.received, {});
+      NodeBatches checked;
       process_apart(
           std::ssize(received),
           [&](std::int64_t first, std::int64_t count) {
-            process(owner.partition(),
+            process(owner,
                     std::span(received).subspan(static_cast<std::size_t>(first),
-                                                static_cast<std::size_t>(count)));
+                                                static_cast<std::size_t>(count)),
+                    checked);
           },
           [&](std::int64_t index, const std::string& problem) {
             reject(received[static_cast<std::size_t>(index)].record, problem);
           });
+      for (const auto& [sink, batch] : checked) {
+        owner.sinks().write(sink, batch);
+      }
       std::ranges::for_each(received, [&](const Received& one) { owner.pass(one.record); });
       counters_.input_rows += received.size();
       schedule_.add_rows(std::ssize(received));
     }
   }
 
-  void process(Partition& partition, std::span<const Received> received) {
+  void process(OwnedPartition& owner, std::span<const Received> received, NodeBatches& checked) {
     std::vector<Input> inputs;
     std::uint64_t tombstones = 0;
     for (const TopicBinding& source : options_.sources) {
@@ -180,9 +185,15 @@ class Membership final : Consumer::Listener {
       }
     }
     Output made;
-    process_counted(
-        partition, inputs,
-        [&](const std::string& sink, const Batch& batch) { encode(sink, batch, made); }, counters_);
+    NodeBatches for_sinks;
+    const auto emit = [&](const std::string& sink, const Batch& batch) {
+      encode(sink, batch, made);
+      if (has_bound_sink(run_, sink)) {
+        for_sinks.emplace_back(sink, owner.sinks().check(sink, batch));
+      }
+    };
+    process_counted(owner.partition(), inputs, emit, counters_);
+    checked.insert(checked.end(), for_sinks.begin(), for_sinks.end());
     output_.take_from(made);
     counters_.tombstones += tombstones;
   }
@@ -193,7 +204,8 @@ class Membership final : Consumer::Listener {
         encode_records(batch, binding.topic, *binding.codec, into.records);
       }
     }
-    if (run_.on_output && std::ranges::count(options_.sinks, sink, &TopicBinding::node) == 0) {
+    if (run_.on_output && !has_bound_sink(run_, sink) &&
+        std::ranges::count(options_.sinks, sink, &TopicBinding::node) == 0) {
       into.unbound.emplace_back(sink, batch);
     }
   }
@@ -276,6 +288,7 @@ void check_options(const Topology& topology, const GroupOptions& options, const 
       options.sources.empty()) {
     fail(ErrorKind::misuse, "a group runner needs brokers, a group, a state store and a source");
   }
+  check_sink_bindings(topology, run);
   if ((run.on_error == OnError::dead_letter) == options.dead_letter_topic.empty()) {
     fail(ErrorKind::misuse, "the policy of dead letters and their topic go together");
   }
@@ -298,7 +311,7 @@ void check_options(const Topology& topology, const GroupOptions& options, const 
         std::ranges::count(options.sources, step.name, &TopicBinding::node) == 0) {
       fail(ErrorKind::misuse, "source {} has no topic", quote(step.name));
     }
-    if (step.role == StepRole::sink && !run.on_output &&
+    if (step.role == StepRole::sink && !run.on_output && !has_bound_sink(run, step.name) &&
         std::ranges::count(options.sinks, step.name, &TopicBinding::node) == 0) {
       fail(ErrorKind::misuse, "sink {} has no topic, and there is no on_output", quote(step.name));
     }

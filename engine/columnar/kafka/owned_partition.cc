@@ -50,12 +50,13 @@ GroupProgress progress_in(const Snapshot& snapshot, const PartitionOptions& opti
 OwnedPartition::OwnedPartition(std::int32_t number, std::unique_ptr<PartitionStore> store,
                                const std::map<std::string, Committed>& committed,
                                const Topology& topology, const GroupOptions& options,
-                               const PartitionOptions& partition_options)
+                               const RunOptions& run, Counters& counters)
     : store_(std::move(store)),
       start_(with_context(
           fmt::format("cannot restore partition {} of group {}", number, quote(options.group)),
-          [&] { return find_start(committed, options, partition_options); })),
-      partition_(topology, number, start_.snapshot, partition_options),
+          [&] { return find_start(committed, options, run.partition); })),
+      partition_(topology, number, start_.snapshot, run.partition),
+      sinks_(partition_, run, counters),
       progress_{"", start_.offsets,
                 start_.snapshot ? std::optional(start_.snapshot->info().id) : std::nullopt} {
   log(LogLevel::info, "took partition {}, {}", number,
@@ -112,6 +113,7 @@ void OwnedPartition::pass(const RecordView& record) {
 OwnedPartition::Cut OwnedPartition::cut() {
   progress_.token = unique_id();
   progress_state(partition_.host_backend()).put(progress_);
+  sinks_.prepare(progress_.follows.value_or(0) + 1);
   needs_commit_ = false;
   return {store_->save(partition_), progress_};
 }
@@ -135,6 +137,7 @@ void OwnedPartition::committed(CheckpointId id) {
   // Only a second checkpoint shows in the store that there has been a commit.
   needs_commit_ = needs_commit_ || !progress_.follows;
   progress_.follows = id;
+  sinks_.commit_through(id);
   store_->committed(id);
 }
 

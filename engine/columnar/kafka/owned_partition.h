@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/columnar/bound_sinks.h"
 #include "engine/columnar/host_backend.h"
 #include "engine/columnar/kafka/consumer.h"
 
@@ -30,15 +31,16 @@ class OwnedPartition {
   /// save a checkpoint that this one does not learn of.
   OwnedPartition(std::int32_t number, std::unique_ptr<PartitionStore> store,
                  const std::map<std::string, Committed>& committed, const Topology& topology,
-                 const GroupOptions& options, const PartitionOptions& partition_options);
+                 const GroupOptions& options, const RunOptions& run, Counters& counters);
 
   [[nodiscard]] Partition& partition() { return partition_; }
+  [[nodiscard]] BoundSinks& sinks() { return sinks_; }
   [[nodiscard]] const Offsets& offsets() const { return progress_.offsets; }
 
   /// Says that this record has been dealt with.
   void pass(const RecordView& record);
 
-  [[nodiscard]] bool needs_commit() const { return needs_commit_; }
+  [[nodiscard]] bool needs_commit() const { return needs_commit_ || sinks_.need_checkpoint(); }
   Cut cut();
   void committed(CheckpointId id);
 
@@ -57,6 +59,7 @@ class OwnedPartition {
   const std::unique_ptr<PartitionStore> store_;
   Start start_;
   Partition partition_;
+  BoundSinks sinks_;
   GroupProgress progress_;
   bool needs_commit_ = false;
 };

@@ -7,6 +7,7 @@ namespace cairn::columnar::detail {
 
 inline constexpr auto kQuerySource = "input";
 inline constexpr auto kQueryTotals = "totals";
+inline constexpr auto kQueryOutput = "output";
 
 /// A query as a source and a group-by.
 class Plan {

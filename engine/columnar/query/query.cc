@@ -54,8 +54,11 @@ void refuse_retention(const Query& query) {
   }
 }
 
-QueryResult run_on_files(const Query& query, const RunOptions& run, const Target& target) {
-  refuse_retention(query);
+QueryResult run_on_files(const Query& query, RunOptions run, const Target& target) {
+  const bool to_table = target.kind() == Target::Kind::table;
+  if (!to_table) {
+    refuse_retention(query);
+  }
   const Plan plan(query, /*reads_kafka=*/false);
   for (const std::string& input : query.inputs) {
     const InputFile readable(input);
@@ -66,13 +69,16 @@ QueryResult run_on_files(const Query& query, const RunOptions& run, const Target
   Topology topology;
   const Node totals = plan.add_to(topology, schema);
 
+  if (to_table) {
+    target.commit_to_table(totals, topology, run);
+  }
   FileRunner runner(topology, checkpoints, run, query.files);
   query_state(runner.partition().host_backend())
       .put({plan.text(), bytes_of(ok(arrow::ipc::SerializeSchema(*schema))->ToString())});
   const bool finished = std::ranges::all_of(
       query.inputs, [&](const std::string& input) { return runner.read(kQuerySource, input); });
   runner.checkpoint();
-  if (finished) {
+  if (finished && !to_table) {
     target.write_totals(std::array{&runner.partition()}, totals.schema);
   }
   return {runner.counters(), finished};
@@ -102,13 +108,15 @@ QueryResult run_on_kafka(const Query& query, RunOptions run, const Target& targe
   const Plan plan(query, /*reads_kafka=*/true);
   Topology topology;
   const Node totals = plan.add_to(topology, plan.find_schema({}));
-  run.partition.allow_changed = {"records", "output"};
+
   if (target.kind() == Target::Kind::topic) {
-    topology.sink("output",
+    topology.sink(kQueryOutput,
                   topology.process("records", {totals}, target.with_record_keys(totals.schema)));
-    group.sinks = {{"output", topic_at(target.topic())}};
+    group.sinks = {{kQueryOutput, topic_at(target.topic())}};
+  } else if (target.kind() == Target::Kind::table) {
+    target.commit_to_table(totals, topology, run);
   } else if (target.kind() == Target::Kind::printed) {
-    topology.sink("output", totals);
+    topology.sink(kQueryOutput, totals);
     run.on_output = [&](const std::string& /*sink*/, const Batch& batch) {
       print(JsonRows(*batch).lines());
     };
@@ -134,6 +142,8 @@ QueryResult run_query(const Query& query,
   if (run.partition.work_dir.empty()) {
     run.partition.work_dir = query.state / "work";
   }
+  run.partition.allow_changed.insert(run.partition.allow_changed.end(),
+                                     {"records", detail::kQueryOutput});
   const detail::Target target(query, print);
   const auto topics = std::ranges::count_if(query.inputs, [](const std::string& input) {
     return detail::TopicAddress::parse(input).has_value();

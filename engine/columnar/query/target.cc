@@ -11,12 +11,15 @@
 #include "engine/columnar/number.h"
 #include "engine/columnar/operators/operators.h"
 #include "engine/columnar/query/plan.h"
+#include "engine/columnar/query/table_output.h"
 #include "engine/columnar/text/json_rows.h"
 #include "engine/rows/csv.h"
 #include "engine/storage/scratch_directory.h"
 
 namespace cairn::columnar::detail {
 namespace {
+
+constexpr std::string_view kTableScheme = "paimon:";
 
 /// A column of numbers from text becomes int64 if all its results fit, and otherwise double.
 void write_parquet(const fs::path& path, const std::function<void(const Forward&)>& scan,
@@ -82,11 +85,14 @@ Target::Target(const Query& query, Print print)
       kEndings.find(arrow::internal::AsciiToLower(fs::path(query.output).extension().native()));
   if (topic_) {
     kind_ = Kind::topic;
+  } else if (query.output.starts_with(kTableScheme) && query.output != kTableScheme) {
+    kind_ = Kind::table;
   } else if (ending != kEndings.end()) {
     kind_ = ending->second;
   } else if (query.output != "-") {
     fail(ErrorKind::misuse,
-         "the output {} is neither -, a .parquet, .csv or .jsonl file, nor kafka://HOST:PORT/TOPIC",
+         "the output {} is not -, a .parquet, .csv or .jsonl file, paimon:DIR or "
+         "kafka://HOST:PORT/TOPIC",
          quote(query.output));
   }
   for (const std::string& input : query.inputs) {
@@ -95,6 +101,16 @@ Target::Target(const Query& query, Print print)
       fail(ErrorKind::misuse, "the output {} is one of the inputs", quote(query.output));
     }
   }
+}
+
+void Target::commit_to_table(const Node& totals, Topology& topology, RunOptions& run) const {
+  const std::string_view directory = std::string_view(query_.output).substr(kTableScheme.size());
+  if (directory.find("://") != std::string_view::npos) {
+    fail(ErrorKind::misuse,
+         "a table is given as paimon:DIR, where DIR is a local or mounted directory");
+  }
+  topology.sink(kQueryOutput, totals);
+  run.sinks.push_back(table_output(directory, totals.schema, key_columns_, query_.paimon));
 }
 
 Batch Target::add_record_keys(const Batch& totals) const {

@@ -16,7 +16,7 @@ struct TopicAddress {
 /// Where the results of a query go.
 class Target {
  public:
-  enum class Kind : std::uint8_t { printed, json_lines, csv, parquet, topic };
+  enum class Kind : std::uint8_t { printed, json_lines, csv, parquet, topic, table };
   using Print = std::function<void(std::string_view)>;
 
   /// Fails with `misuse` unless the output is one of these kinds, and is none of the inputs.
@@ -27,6 +27,9 @@ class Target {
 
   /// The results with a `__key` that names the group, so that a compacted topic keeps its newest.
   [[nodiscard]] Operator with_record_keys(const Schema& totals) const;
+
+  /// For a table: adds the sink node after the totals, and its binding.
+  void commit_to_table(const Node& totals, Topology& topology, RunOptions& run) const;
 
   /// Writes all groups. A file is replaced, whole or not at all.
   void write_totals(std::span<Partition* const> partitions, const Schema& totals) const;

@@ -11,4 +11,5 @@
 #include "cairn/inspect.h"
 #include "cairn/log.h"
 #include "cairn/savepoint.h"
+#include "cairn/sink.h"
 #include "cairn/state_snapshot.h"

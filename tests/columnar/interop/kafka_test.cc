@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "tests/columnar/interop/broker.h"
+#include "tests/paimon/tables.h"
 
 namespace cairn::test {
 namespace {
@@ -105,6 +106,44 @@ TEST_CASE_METHOD(Traffic, "totals are exact while three runners join, leave, die
   for (int partition = 0; partition < Broker::kPartitions; ++partition) {
     CHECK(list_checkpoints(dir / fmt::format("state/partition-{}", partition)).size() <= 5);
   }
+}
+
+TEST_CASE_METHOD(Traffic, "a Paimon table has exact totals while two runners join and die",
+                 "[.][interop]") {
+  const std::string table = dir / "shop.db/totals";
+  const Strings words = command("--group totals --every 30ms --output paimon:" + table);
+  std::array<std::optional<Process>, 2> runners;
+  send(500);
+  runners[1].emplace(words);
+  for (std::size_t round = 0; round < 4 * test_scale(); ++round) {
+    runners.at(round % 2).emplace(words);
+    const auto hint = [&] {
+      return fs::exists(table + "/snapshot/LATEST")
+                 ? std::stoi(read_file(table + "/snapshot/LATEST"))
+                 : 0;
+    };
+    const int wanted = hint() + 12 + static_cast<int>(random() % 8);
+    REQUIRE(eventually([&] {
+      send(20);
+      return hint() >= wanted;
+    }));
+  }
+  Strings expected;
+  for (const auto& [user, own] : sums) {
+    expected.push_back(fmt::format(R"("{}",{},{})", user, own.size(), own.back()));
+  }
+  CHECK(eventually([&] { return table_rows(table) == sorted(expected); }));
+  for (std::optional<Process>& runner : runners) {
+    runner->send(SIGTERM);
+    CHECK(runner->wait().status == 0);
+  }
+  std::set<std::string> names;
+  for (const auto& file : live_files(Table::open(table))) {
+    CHECK(names.insert(file.file_name).second);
+  }
+  const std::string read = output_of(java_paimon({"read", table}));
+  CHECK(sorted(rows_in(batch_of(Table::open(table).definition().row_type, read))) ==
+        sorted(expected));
 }
 
 TEST_CASE_METHOD(Traffic, "a runner starts empty only if there never was state", "[.][interop]") {

@@ -181,7 +181,8 @@ class RunCommand {
              window_.retention.duration = parse_duration("--retention", text);
            })
         ->needs(window);
-    option("--output", "TARGET", "-, a .parquet, .csv or .jsonl file, or kafka://HOST:PORT/TOPIC",
+    option("--output", "TARGET",
+           "-, a .parquet, .csv or .jsonl file, paimon:DIR or kafka://HOST:PORT/TOPIC",
            [this](const std::string& text) { query_.output = text; });
   }
 
@@ -208,6 +209,12 @@ class RunCommand {
         ->group(section_);
     option("--work-dir", "DIR", "For working files; by default within the state's",
            [this](const std::string& text) { query_.run.partition.work_dir = text; });
+    using Unknown = paimon::OnUnknownCommit;
+    choice("--on-unknown-commit", "If a Paimon table may not match the checkpoint",
+           query_.paimon.on_unknown_commit,
+           std::map<std::string, Unknown>{{"fail", Unknown::fail},
+                                          {"assume-committed", Unknown::assume_committed},
+                                          {"assume-missing", Unknown::assume_missing}});
     command_.add_flag("-v,--verbose", verbose_, "Log to stderr")->group(section_);
   }
 

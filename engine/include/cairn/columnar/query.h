@@ -2,6 +2,7 @@
 
 #include "cairn/columnar/file_runner.h"
 #include "cairn/columnar/group_runner.h"
+#include "cairn/paimon/sink.h"
 
 namespace cairn::columnar {
 
@@ -20,6 +21,7 @@ struct Query {
   std::map<std::string, ColumnType> types = {};
 
   RunOptions run = {};
+  paimon::SinkOptions paimon = {};
   FileOptions files = {};
 
   /// Its brokers, store, sources, sinks and `on_stop` follow from the above.

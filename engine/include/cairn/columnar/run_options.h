@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cairn/batch_sink.h"
 #include "cairn/columnar/partition.h"
 
 namespace cairn::columnar {
@@ -10,6 +11,18 @@ enum class OnError : std::uint8_t {
   fail,  ///< The run ends with `bad_input`, naming it. The state stays at the last checkpoint.
   skip,
   dead_letter,  ///< It is skipped, and copied to GroupOptions::dead_letter_topic.
+};
+
+/// Ties a sink node to output that is committed with each checkpoint, such as a paimon::Sink.
+struct SinkBinding {
+  std::string node = {};
+
+  /// Called each time that a partition is restored.
+  std::function<std::unique_ptr<BatchSink>(std::int32_t partition)> make = {};
+
+  /// For output that holds the newest row of each key: a node, such as the group-by before the
+  /// sink, whose rows are all written if the output is new or does not match the checkpoint.
+  std::string refill_from = {};
 };
 
 /// What both runners take. They call back on the thread that runs them.
@@ -24,6 +37,9 @@ struct RunOptions {
 
   /// Hears where each skipped row is, and what is wrong with it.
   std::function<void(const std::string& problem)> on_skipped = {};
+
+  /// One that the restored checkpoint has can only be left out through `partition.allow_changed`.
+  std::vector<SinkBinding> sinks = {};
 
   /// Takes the output of the sinks that go nowhere else. That is not exactly once: after a crash,
   /// rows from a file may come again, and those from Kafka may be missing.
