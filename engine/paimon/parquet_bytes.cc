@@ -6,6 +6,7 @@
 #include <parquet/arrow/writer.h>
 #include <parquet/file_writer.h>
 
+#include "engine/paimon/statistics.h"
 #include "engine/support/arrow_status.h"
 
 namespace cairn::paimon::detail {
@@ -92,8 +93,14 @@ std::shared_ptr<parquet::WriterProperties> writer_properties(const TableLayout& 
         ->compression_level(layout.number_option("file.compression.zstd-level", 1));
   }
   for (int i = 0; const Column& column : columns) {
-    if (const auto values = rows.column(i++); !column.is_nested() && seldom_repeats(*values)) {
+    const auto values = rows.column(i++);
+    if (!column.is_nested() && seldom_repeats(*values)) {
       properties.disable_dictionary(column.name);
+    }
+    // Arrow's bounds leave NaN out, and Java, to which it is the greatest number, would skip its
+    // rows.
+    if (holds_nan(values)) {
+      properties.disable_statistics(column.name);
     }
   }
   return properties.build();

@@ -64,17 +64,10 @@ void add_float_bounds(const arrow::Array& range, RowWriter& min, RowWriter& max)
   max.add_fixed(&high, sizeof high);
 }
 
-bool holds_nan(const arrow::Datum& values) {
-  return ok(arrow::compute::Any(ok(arrow::compute::IsNan(values))))
-      .scalar_as<arrow::BooleanScalar>()
-      .value;
-}
-
 /// False if it has added nothing.
 bool add_bounds(const Column& column, const arrow::Datum& values, const StatsMode& mode,
                 RowWriter& min, RowWriter& max) {
-  if (!mode.bounds || column.is_nested() || column.is_binary() ||
-      (column.is_float() && holds_nan(values))) {
+  if (!mode.bounds || column.is_nested() || column.is_binary() || holds_nan(values)) {
     return false;
   }
   const std::shared_ptr<arrow::Array> range = min_and_max(values);
@@ -122,6 +115,13 @@ Stats statistics_of(const TableLayout& layout, const arrow::Table& rows,
 }
 
 }  // namespace
+
+bool holds_nan(const arrow::Datum& values) {
+  return arrow::is_floating(values.type()->id()) &&
+         ok(arrow::compute::Any(ok(arrow::compute::IsNan(values))))
+             .scalar_as<arrow::BooleanScalar>()
+             .value;
+}
 
 std::shared_ptr<arrow::Array> min_and_max(const arrow::Datum& values) {
   const arrow::Datum result = ok(arrow::compute::MinMax(values));

@@ -7,6 +7,8 @@
 
 namespace cairn::paimon::detail {
 
+bool holds_nan(const arrow::Datum& values);
+
 /// An array of the two, or null if there are no values.
 std::shared_ptr<arrow::Array> min_and_max(const arrow::Datum& values);
 

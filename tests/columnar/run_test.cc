@@ -173,12 +173,13 @@ TEST_CASE_METHOD(Shell, "results go to CSV as text and to Parquet with types, wh
 
 TEST_CASE_METHOD(Shell, "wrong usage exits with 2, and says what is wrong") {
   using Case = std::pair<std::string, std::string>;
-  const auto [more, message] = GENERATE_COPY(
-      Case{"--window 1m", "--time"}, Case{"--time at", "--window"},
-      Case{"--time at --window 5", "a duration such as"}, Case{"--every 0", "above 0"},
-      Case{"--output out.txt", "is neither"}, Case{"--type nope=text", "not in the query"},
-      Case{"--time at --window 1m --retention 1h", "would lack"},
-      Case{"--sum amount", "two columns named"});
+  const auto [more, message] =
+      GENERATE_COPY(Case{"--window 1m", "--time"}, Case{"--time at", "--window"},
+                    Case{"--time at --window 5", "a duration such as"},
+                    Case{"--every 0", "above 0"}, Case{"--output out.txt", "is not -, a .parquet"},
+                    Case{"--type nope=text", "not in the query"},
+                    Case{"--time at --window 1m --retention 1h", "would lack"},
+                    Case{"--sum amount", "two columns named"});
   flags += " " + more;
   const Outcome outcome = attempt("user,amount,at\na,1,0\n");
   CHECK(outcome.status == 2);

@@ -19,7 +19,7 @@ void check_reader(const Strings& command, const std::vector<Batch>& expected) {
   const Strings lines = lines_of(output_of(command));
   REQUIRE(lines.size() == expected.size());
   for (std::size_t i = 0; i < lines.size(); ++i) {
-    CAPTURE(command.at(2), i);
+    CAPTURE(command, i);
     CHECK(spelled_rows(batch_of(expected[i]->schema(), lines[i])) == spelled_rows(expected[i]));
   }
 }
@@ -68,29 +68,32 @@ TEST_CASE("Java and pypaimon read every type, also as a key or a partition", "[.
   const Strings keys(names.begin(), names.begin() + 18);
   Strings arguments = {"read"};
   std::vector<Batch> expected;
-  const auto add = [&](const paimon::TableDefinition& definition, const Batch& rows) {
+  const auto add = [&](const paimon::TableDefinition& definition, const Batch& rows,
+                       const std::vector<Batch>& commits) {
     arguments.push_back(dir / fmt::format("test.db/t{}", expected.size()));
     Application app(Table::create(arguments.back(), definition));
-    // Files of one row, and of several, have different statistics.
-    app.commit(rows->Slice(0, 1));
-    app.commit(rows->Slice(definition.primary_key.empty() ? 1 : 0));
-    app.committer.commit(3, {});
+    std::ranges::for_each(commits, [&](const Batch& batch) { app.commit(batch); });
+    app.committer.commit(app.identifier + 1, {});
     expected.push_back(rows);
   };
-  add({all->schema()}, all);
-  add({all->schema(), {"id"}, {}, {{"bucket", "2"}, {"file.compression", "snappy"}}}, all);
-  add({all->schema(), keys, {}, {{"bucket", "7"}}}, without_nulls);
-  add({all->schema(), {}, {"tiny", "int", "day", "id"}, {{"metadata.stats-mode", "full"}}}, all);
-  add({all->schema(), {}, {}, {{"bucket", "101"}, {"bucket-key", "d38,ns,text,us,d9,flag"}}}, all);
-  check_reader(java_paimon(arguments), expected);
+  add({all->schema()}, all, {all->Slice(0, 1), all->Slice(1)});
+  add({all->schema(), {"id"}, {}, {{"bucket", "2"}, {"file.compression", "snappy"}}}, all, {all});
+  add({all->schema(), keys, {}, {{"bucket", "7"}}}, without_nulls, {without_nulls});
+  add({all->schema(), {}, {"tiny", "int", "day", "id"}, {{"metadata.stats-mode", "full"}}}, all,
+      {all});
+  add({all->schema(), {}, {}, {{"bucket", "101"}, {"bucket-key", "d38,ns,text,us,d9,flag"}}}, all,
+      {all});
   check_reader(python_paimon(arguments), expected);
 
-  // pypaimon does not escape the names of folders.
-  add({item_schema(), {"id", "part"}, {"part"}},
-      batch_of(item_schema(), R"([[1,"../a/b",0],[2,"é %=",0],[3,"",0]])"));
-  check_reader(java_paimon({"read", arguments.back()}), {expected.back()});
+  // pypaimon drops nanoseconds when it merges files, and does not escape the names of folders.
+  for (const char* first : {"flag", "text", "bytes", "d38", "ns"}) {
+    add({all->schema(), {first, "id"}}, without_nulls, {without_nulls, without_nulls->Slice(1)});
+  }
+  const Batch paths = batch_of(item_schema(), R"([[1,"../a/b",0],[2,"é %=",0],[3,"",0]])");
+  add({item_schema(), {"id", "part"}, {"part"}}, paths, {paths});
+  check_reader(java_paimon(arguments), expected);
   arguments[0] = "check-filters";
-  CHECK(output_of(java_paimon(arguments)).empty());
+  CHECK(lines_of(output_of(java_paimon(arguments))) == Strings());
 }
 
 TEST_CASE("the write selector agrees with Java's", "[.][interop]") {

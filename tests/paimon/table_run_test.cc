@@ -61,7 +61,7 @@ TEST_CASE_METHOD(TableRun, "a table follows the totals of a growing file", "[pai
   output_of(run_command({dir / "in.csv"}, dir / "state", flags));
   output_of(command(flags));
   CHECK(Table::open(dir / "table").definition().primary_key == Strings{"user", "window_start"});
-  CHECK(table_rows(dir / "table") == Strings{R"("007",0,1000,1)", R"("b",1000,2000,2.5)"});
+  CHECK(table_rows(dir / "table") == Strings{R"("007",0,1000,1.0)", R"("b",1000,2000,2.5)"});
 
   // The run has left nothing in doubt, whatever happens to the table's history.
   Application other(Table::open(dir / "table"));
@@ -71,7 +71,7 @@ TEST_CASE_METHOD(TableRun, "a table follows the totals of a growing file", "[pai
   write_file(dir / "in.csv", text += "007,4,200\n,1,200\n");
   CHECK_CONTAINS(error_from(command(flags)), R"(row 5: column "user": it is null)");
   output_of(command(flags + " --on-error skip"));
-  const Strings totals = {R"("007",0,1000,5)", R"("b",1000,2000,2.5)"};
+  const Strings totals = {R"("007",0,1000,5.0)", R"("b",1000,2000,2.5)"};
   CHECK(table_rows(dir / "table") == totals);
 
   CHECK_CONTAINS(error_from(command(flags, "second")), "it is another table");

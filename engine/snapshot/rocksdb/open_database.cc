@@ -4,6 +4,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/sst_file_reader.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -144,6 +145,9 @@ OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::D
   std::vector<std::string> names{rocksdb::kDefaultColumnFamilyName};
   if (!options.create_if_missing) {
     check(rocksdb::DB::ListColumnFamilies(options, path, &names), "list the stored states");
+  } else if (::mkdir(path.c_str(), 0755) != 0) {
+    // RocksDB would make it too, but only after it has logged its absence as an error.
+    fail_io("create", path, errno);
   }
   std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
   descriptors.reserve(names.size());

@@ -130,7 +130,7 @@ TEST_CASE_METHOD(Traffic, "a Paimon table has exact totals while two runners joi
   }
   Strings expected;
   for (const auto& [user, own] : sums) {
-    expected.push_back(fmt::format(R"("{}",{},{})", user, own.size(), own.back()));
+    expected.push_back(fmt::format(R"("{}",{},{}.0)", user, own.size(), own.back()));
   }
   CHECK(eventually([&] { return table_rows(table) == sorted(expected); }));
   for (std::optional<Process>& runner : runners) {
