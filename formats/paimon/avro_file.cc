@@ -26,7 +26,8 @@ void check_block_size(std::size_t size) {
 
 /// Java's frames do not say how much they hold.
 std::string from_zstandard(std::string_view block) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kContext(ZSTD_createDCtx(), &ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> kContext(
+      ZSTD_createDCtx(), &ZSTD_freeDCtx);
   ZSTD_DCtx_reset(kContext.get(), ZSTD_reset_session_only);
   std::string plain;
   std::array<char, 1 << 14> buffer{};
@@ -70,7 +71,8 @@ std::string from_snappy(std::string_view block) {
   check_block_size(size);
   std::string plain;
   if (!snappy::Uncompress(packed.data(), packed.size(), &plain) ||
-      crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(plain.data()), plain.size()) != in.read<std::uint32_t>()) {
+      crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(plain.data()), plain.size()) !=
+          in.read<std::uint32_t>()) {
     fail(ErrorKind::damaged, "a block is not valid snappy");
   }
   return plain;
@@ -87,18 +89,21 @@ std::string decompress_block(const std::string& codec, std::string_view block) {
     return from_snappy(block);
   }
   if (codec != "null" && !codec.empty()) {
-    fail(ErrorKind::incompatible, "Cairn cannot read the codec {}; set manifest.compression to zstd", quote(codec));
+    fail(ErrorKind::incompatible,
+         "Cairn cannot read the codec {}; set manifest.compression to zstd", quote(codec));
   }
   return std::string(block);
 }
 
 /// With a checksum, since nothing else would notice a flipped bit in a manifest.
 std::string to_zstandard(std::string_view plain) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kContext(ZSTD_createCCtx(), &ZSTD_freeCCtx);
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kContext(
+      ZSTD_createCCtx(), &ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(kContext.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(kContext.get(), ZSTD_c_checksumFlag, 1);
   std::string block(ZSTD_compressBound(plain.size()), '\0');
-  const std::size_t size = ZSTD_compress2(kContext.get(), block.data(), block.size(), plain.data(), plain.size());
+  const std::size_t size =
+      ZSTD_compress2(kContext.get(), block.data(), block.size(), plain.data(), plain.size());
   if (ZSTD_isError(size) != 0) {
     throw std::bad_alloc();
   }
@@ -108,7 +113,8 @@ std::string to_zstandard(std::string_view plain) {
 
 }  // namespace
 
-AvroProperties read_avro_file(std::string_view bytes, const std::function<void(const Json&)>& take) {
+AvroProperties read_avro_file(std::string_view bytes,
+                              const std::function<void(const Json&)>& take) {
   if (!bytes.starts_with(kAvroMagic)) {
     fail(ErrorKind::damaged, "it is not an Avro file");
   }
@@ -146,7 +152,8 @@ std::string write_avro_file(const AvroSchema& schema, std::span<const std::strin
   }
   write_avro_long(0, file);
   // The marker has to be unlikely in the data, which a hash is.
-  const std::string marker = fmt::format("{:016x}", checksum_of(records.empty() ? file : records[0]));
+  const std::string marker =
+      fmt::format("{:016x}", checksum_of(records.empty() ? file : records[0]));
   file += marker;
   for (std::size_t next = 0; next < records.size();) {
     const std::size_t first = next;

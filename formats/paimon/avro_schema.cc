@@ -128,9 +128,15 @@ struct AvroSchema::Node {
 AvroSchema::AvroSchema(std::string_view text) : text_(text) {
   using enum Node::Kind;
   // Nothing looks into booleans and floats, so they are read as the bytes that they take.
-  for (const auto& [name, node] : std::initializer_list<std::pair<const char*, Node>>{
-           {"null", {null}}, {"int", {integer}}, {"long", {integer}}, {"string", {bytes}}, {"bytes", {bytes}},
-           {"boolean", {fixed, 1}}, {"float", {fixed, 4}}, {"double", {fixed, 8}}}) {
+  for (const auto& [name, node] :
+       std::initializer_list<std::pair<const char*, Node>>{{"null", {null}},
+                                                           {"int", {integer}},
+                                                           {"long", {integer}},
+                                                           {"string", {bytes}},
+                                                           {"bytes", {bytes}},
+                                                           {"boolean", {fixed, 1}},
+                                                           {"float", {fixed, 4}},
+                                                           {"double", {fixed, 8}}}) {
     named_[name] = std::make_shared<Node>(node);
   }
   root_ = reading_fields([&] { return parse(parse_shallow(text)); });
@@ -141,7 +147,8 @@ AvroSchema::NodePtr AvroSchema::parse(const Json& schema) {
   if (schema.is_string()) {
     const auto found = named_.find(short_name(schema));
     if (found == named_.end()) {
-      fail(ErrorKind::damaged, "the schema has an unknown type {}", quote(schema.get<std::string>()));
+      fail(ErrorKind::damaged, "the schema has an unknown type {}",
+           quote(schema.get<std::string>()));
     }
     return found->second;
   }
@@ -181,7 +188,9 @@ AvroSchema::NodePtr AvroSchema::parse(const Json& schema) {
   return node;
 }
 
-Json AvroSchema::decode(ByteReader& in, std::size_t& budget) const { return root_->decode(in, budget); }
+Json AvroSchema::decode(ByteReader& in, std::size_t& budget) const {
+  return root_->decode(in, budget);
+}
 
 std::string AvroSchema::encode(const Json& value) const {
   std::string out;

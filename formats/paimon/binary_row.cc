@@ -48,7 +48,8 @@ void RowWriter::add_wide_decimal(const void* unscaled) {
 }
 
 void RowWriter::add_wide_timestamp(std::int64_t millis, std::uint32_t nanos_of_milli) {
-  add_variable({reinterpret_cast<const char*>(&millis), sizeof millis}, sizeof millis, nanos_of_milli);
+  add_variable({reinterpret_cast<const char*>(&millis), sizeof millis}, sizeof millis,
+               nanos_of_milli);
 }
 
 void RowWriter::add_null(std::size_t reserved_bytes) {

@@ -23,43 +23,62 @@ Json avro_array(const Json& items) { return {{"type", "array"}, {"items", items}
 
 /// Named as Java names them.
 Json avro_record(const std::string& path, const Json& fields) {
-  return {{"type", "record"}, {"name", "record" + path}, {"namespace", "org.apache.paimon.avro.generated"}, {"fields", fields}};
+  return {{"type", "record"},
+          {"name", "record" + path},
+          {"namespace", "org.apache.paimon.avro.generated"},
+          {"fields", fields}};
 }
 
 Json avro_stats(const std::string& parent, const char* name) {
-  return avro_field(name, avro_record(parent + '_' + name,
-      {avro_field("_MIN_VALUES", "bytes"), avro_field("_MAX_VALUES", "bytes"),
-       avro_optional("_NULL_COUNTS", avro_array(avro_nullable("long")))}));
+  return avro_field(
+      name, avro_record(parent + '_' + name,
+                        {avro_field("_MIN_VALUES", "bytes"), avro_field("_MAX_VALUES", "bytes"),
+                         avro_optional("_NULL_COUNTS", avro_array(avro_nullable("long")))}));
 }
 
 const AvroSchema& manifest_schema() {
   const auto file = [] {
-    return avro_record("__FILE", {
-        avro_field("_FILE_NAME", "string"), avro_field("_FILE_SIZE", "long"), avro_field("_ROW_COUNT", "long"),
-        avro_field("_MIN_KEY", "bytes"), avro_field("_MAX_KEY", "bytes"),
-        avro_stats("__FILE", "_KEY_STATS"), avro_stats("__FILE", "_VALUE_STATS"),
-        avro_field("_MIN_SEQUENCE_NUMBER", "long"), avro_field("_MAX_SEQUENCE_NUMBER", "long"),
-        avro_field("_SCHEMA_ID", "long"), avro_field("_LEVEL", "int"), avro_field("_EXTRA_FILES", avro_array("string")),
-        avro_optional("_CREATION_TIME", {{"type", "long"}, {"logicalType", "timestamp-millis"}}),
-        avro_optional("_DELETE_ROW_COUNT", "long"), avro_optional("_EMBEDDED_FILE_INDEX", "bytes"),
-        avro_optional("_FILE_SOURCE", "int"), avro_optional("_VALUE_STATS_COLS", avro_array("string")),
-        avro_optional("_EXTERNAL_PATH", "string"), avro_optional("_FIRST_ROW_ID", "long"),
-        avro_optional("_WRITE_COLS", avro_array("string"))});
+    return avro_record(
+        "__FILE",
+        {avro_field("_FILE_NAME", "string"),
+         avro_field("_FILE_SIZE", "long"),
+         avro_field("_ROW_COUNT", "long"),
+         avro_field("_MIN_KEY", "bytes"),
+         avro_field("_MAX_KEY", "bytes"),
+         avro_stats("__FILE", "_KEY_STATS"),
+         avro_stats("__FILE", "_VALUE_STATS"),
+         avro_field("_MIN_SEQUENCE_NUMBER", "long"),
+         avro_field("_MAX_SEQUENCE_NUMBER", "long"),
+         avro_field("_SCHEMA_ID", "long"),
+         avro_field("_LEVEL", "int"),
+         avro_field("_EXTRA_FILES", avro_array("string")),
+         avro_optional("_CREATION_TIME", {{"type", "long"}, {"logicalType", "timestamp-millis"}}),
+         avro_optional("_DELETE_ROW_COUNT", "long"),
+         avro_optional("_EMBEDDED_FILE_INDEX", "bytes"),
+         avro_optional("_FILE_SOURCE", "int"),
+         avro_optional("_VALUE_STATS_COLS", avro_array("string")),
+         avro_optional("_EXTERNAL_PATH", "string"),
+         avro_optional("_FIRST_ROW_ID", "long"),
+         avro_optional("_WRITE_COLS", avro_array("string"))});
   };
-  static const AvroSchema kSchema(avro_record("", {avro_field("_VERSION", "int"), avro_field("_KIND", "int"),
-      avro_field("_PARTITION", "bytes"), avro_field("_BUCKET", "int"), avro_field("_TOTAL_BUCKETS", "int"),
-      avro_field("_FILE", file())}).dump());
+  static const AvroSchema kSchema(
+      avro_record("", {avro_field("_VERSION", "int"), avro_field("_KIND", "int"),
+                       avro_field("_PARTITION", "bytes"), avro_field("_BUCKET", "int"),
+                       avro_field("_TOTAL_BUCKETS", "int"), avro_field("_FILE", file())})
+          .dump());
   return kSchema;
 }
 
 const AvroSchema& manifest_list_schema() {
-  static const AvroSchema kSchema(avro_record("", {
-      avro_field("_VERSION", "int"), avro_field("_FILE_NAME", "string"), avro_field("_FILE_SIZE", "long"),
-      avro_field("_NUM_ADDED_FILES", "long"), avro_field("_NUM_DELETED_FILES", "long"),
-      avro_stats("", "_PARTITION_STATS"), avro_field("_SCHEMA_ID", "long"),
-      avro_optional("_MIN_BUCKET", "int"), avro_optional("_MAX_BUCKET", "int"),
-      avro_optional("_MIN_LEVEL", "int"), avro_optional("_MAX_LEVEL", "int"),
-      avro_optional("_MIN_ROW_ID", "long"), avro_optional("_MAX_ROW_ID", "long")}).dump());
+  static const AvroSchema kSchema(
+      avro_record("", {avro_field("_VERSION", "int"), avro_field("_FILE_NAME", "string"),
+                       avro_field("_FILE_SIZE", "long"), avro_field("_NUM_ADDED_FILES", "long"),
+                       avro_field("_NUM_DELETED_FILES", "long"), avro_stats("", "_PARTITION_STATS"),
+                       avro_field("_SCHEMA_ID", "long"), avro_optional("_MIN_BUCKET", "int"),
+                       avro_optional("_MAX_BUCKET", "int"), avro_optional("_MIN_LEVEL", "int"),
+                       avro_optional("_MAX_LEVEL", "int"), avro_optional("_MIN_ROW_ID", "long"),
+                       avro_optional("_MAX_ROW_ID", "long")})
+          .dump());
   return kSchema;
 }
 
@@ -71,24 +90,37 @@ Json stats_record(const Stats& stats) {
 
 void check_entry_version(const Json& record) {
   if (const int version = record.at("_VERSION"); version != kEntryVersion) {
-    fail(ErrorKind::incompatible, "an entry has version {}, and Cairn knows {}", version, kEntryVersion);
+    fail(ErrorKind::incompatible, "an entry has version {}, and Cairn knows {}", version,
+         kEntryVersion);
   }
 }
 
 ManifestEntry entry_of(const Json& record) {
   check_entry_version(record);
   const Json& file = record.at("_FILE");
-  ManifestEntry entry{record.at("_KIND") != 0, {record.at("_PARTITION"), record.at("_BUCKET")},
-                      record.at("_TOTAL_BUCKETS"), file.at("_LEVEL"), bare_file_name(file.at("_FILE_NAME")),
-                      file.at("_ROW_COUNT"), file.at("_MAX_SEQUENCE_NUMBER"), {}, manifest_schema().encode(record)};
-  const Json identity = {entry.place.partition, entry.place.bucket, entry.level, entry.file_name, file.at("_EXTRA_FILES"),
-                         file.value("_EMBEDDED_FILE_INDEX", Json()), file.value("_EXTERNAL_PATH", Json())};
+  ManifestEntry entry{record.at("_KIND") != 0,
+                      {record.at("_PARTITION"), record.at("_BUCKET")},
+                      record.at("_TOTAL_BUCKETS"),
+                      file.at("_LEVEL"),
+                      bare_file_name(file.at("_FILE_NAME")),
+                      file.at("_ROW_COUNT"),
+                      file.at("_MAX_SEQUENCE_NUMBER"),
+                      {},
+                      manifest_schema().encode(record)};
+  const Json identity = {entry.place.partition,
+                         entry.place.bucket,
+                         entry.level,
+                         entry.file_name,
+                         file.at("_EXTRA_FILES"),
+                         file.value("_EMBEDDED_FILE_INDEX", Json()),
+                         file.value("_EXTERNAL_PATH", Json())};
   Json::to_cbor(identity, entry.identity);
   return entry;
 }
 
 template <typename Item>
-std::string write_encoded(const AvroSchema& schema, std::span<const Item> items, AvroProperties properties = {}) {
+std::string write_encoded(const AvroSchema& schema, std::span<const Item> items,
+                          AvroProperties properties = {}) {
   std::vector<std::string_view> records;
   std::ranges::transform(items, std::back_inserter(records), &Item::encoded);
   return write_avro_file(schema, records, std::move(properties));
@@ -96,23 +128,38 @@ std::string write_encoded(const AvroSchema& schema, std::span<const Item> items,
 
 ListedManifest listed_manifest_of(const Json& record) {
   check_entry_version(record);
-  const auto count = [&](const char* name) -> std::int64_t { return record.at(name).get<std::uint32_t>(); };
-  return {bare_file_name(record.at("_FILE_NAME")), count("_NUM_ADDED_FILES") + count("_NUM_DELETED_FILES"),
+  const auto count = [&](const char* name) -> std::int64_t {
+    return record.at(name).get<std::uint32_t>();
+  };
+  return {bare_file_name(record.at("_FILE_NAME")),
+          count("_NUM_ADDED_FILES") + count("_NUM_DELETED_FILES"),
           manifest_list_schema().encode(record)};
 }
 
 }  // namespace
 
 ManifestEntry entry_adding(const DataFile& file) {
-  const Json described = {
-      {"_FILE_NAME", file.name}, {"_FILE_SIZE", file.bytes}, {"_ROW_COUNT", file.rows},
-      {"_MIN_KEY", file.min_key}, {"_MAX_KEY", file.max_key},
-      {"_KEY_STATS", stats_record(file.key_stats)}, {"_VALUE_STATS", stats_record(file.value_stats)},
-      {"_MIN_SEQUENCE_NUMBER", file.min_sequence}, {"_MAX_SEQUENCE_NUMBER", file.max_sequence},
-      {"_SCHEMA_ID", file.schema_id}, {"_LEVEL", 0}, {"_EXTRA_FILES", Json::array()},
-      {"_CREATION_TIME", file.time_millis}, {"_DELETE_ROW_COUNT", file.delete_rows}, {"_FILE_SOURCE", 0}};
-  return entry_of({{"_VERSION", kEntryVersion}, {"_KIND", 0}, {"_PARTITION", file.place.partition},
-                   {"_BUCKET", file.place.bucket}, {"_TOTAL_BUCKETS", file.total_buckets}, {"_FILE", described}});
+  const Json described = {{"_FILE_NAME", file.name},
+                          {"_FILE_SIZE", file.bytes},
+                          {"_ROW_COUNT", file.rows},
+                          {"_MIN_KEY", file.min_key},
+                          {"_MAX_KEY", file.max_key},
+                          {"_KEY_STATS", stats_record(file.key_stats)},
+                          {"_VALUE_STATS", stats_record(file.value_stats)},
+                          {"_MIN_SEQUENCE_NUMBER", file.min_sequence},
+                          {"_MAX_SEQUENCE_NUMBER", file.max_sequence},
+                          {"_SCHEMA_ID", file.schema_id},
+                          {"_LEVEL", 0},
+                          {"_EXTRA_FILES", Json::array()},
+                          {"_CREATION_TIME", file.time_millis},
+                          {"_DELETE_ROW_COUNT", file.delete_rows},
+                          {"_FILE_SOURCE", 0}};
+  return entry_of({{"_VERSION", kEntryVersion},
+                   {"_KIND", 0},
+                   {"_PARTITION", file.place.partition},
+                   {"_BUCKET", file.place.bucket},
+                   {"_TOTAL_BUCKETS", file.total_buckets},
+                   {"_FILE", described}});
 }
 
 std::vector<ManifestEntry> parse_manifest(std::string_view bytes) {
@@ -125,22 +172,30 @@ std::string write_manifest(std::span<const ManifestEntry> entries) {
   return write_encoded(manifest_schema(), entries);
 }
 
-ListedManifest list_manifest(const std::string& name, std::size_t bytes, std::span<const ManifestEntry> entries,
-                             const Stats& partitions, std::int64_t schema_id) {
+ListedManifest list_manifest(const std::string& name, std::size_t bytes,
+                             std::span<const ManifestEntry> entries, const Stats& partitions,
+                             std::int64_t schema_id) {
   const auto deleted = std::ranges::count_if(entries, &ManifestEntry::deletes);
-  const auto buckets = std::ranges::minmax_element(entries, {}, [](const ManifestEntry& entry) { return entry.place.bucket; });
+  const auto buckets = std::ranges::minmax_element(
+      entries, {}, [](const ManifestEntry& entry) { return entry.place.bucket; });
   const auto levels = std::ranges::minmax_element(entries, {}, &ManifestEntry::level);
-  return listed_manifest_of({
-      {"_VERSION", kEntryVersion}, {"_FILE_NAME", name}, {"_FILE_SIZE", bytes},
-      {"_NUM_ADDED_FILES", std::ssize(entries) - deleted}, {"_NUM_DELETED_FILES", deleted},
-      {"_PARTITION_STATS", stats_record(partitions)}, {"_SCHEMA_ID", schema_id},
-      {"_MIN_BUCKET", buckets.min->place.bucket}, {"_MAX_BUCKET", buckets.max->place.bucket},
-      {"_MIN_LEVEL", levels.min->level}, {"_MAX_LEVEL", levels.max->level}});
+  return listed_manifest_of({{"_VERSION", kEntryVersion},
+                             {"_FILE_NAME", name},
+                             {"_FILE_SIZE", bytes},
+                             {"_NUM_ADDED_FILES", std::ssize(entries) - deleted},
+                             {"_NUM_DELETED_FILES", deleted},
+                             {"_PARTITION_STATS", stats_record(partitions)},
+                             {"_SCHEMA_ID", schema_id},
+                             {"_MIN_BUCKET", buckets.min->place.bucket},
+                             {"_MAX_BUCKET", buckets.max->place.bucket},
+                             {"_MIN_LEVEL", levels.min->level},
+                             {"_MAX_LEVEL", levels.max->level}});
 }
 
 std::vector<ListedManifest> parse_manifest_list(std::string_view bytes) {
   std::vector<ListedManifest> manifests;
-  read_avro_file(bytes, [&](const Json& record) { manifests.push_back(listed_manifest_of(record)); });
+  read_avro_file(bytes,
+                 [&](const Json& record) { manifests.push_back(listed_manifest_of(record)); });
   return manifests;
 }
 
@@ -150,7 +205,8 @@ std::string write_manifest_list(std::span<const ListedManifest> manifests) {
 
 PreparedFiles parse_prepared_files(std::string_view bytes) {
   PreparedFiles prepared;
-  const AvroProperties properties = read_avro_file(bytes, [&](const Json& record) { prepared.files.push_back(entry_of(record)); });
+  const AvroProperties properties = read_avro_file(
+      bytes, [&](const Json& record) { prepared.files.push_back(entry_of(record)); });
   const auto header = properties.find(kPreparedProperty);
   if (header == properties.end()) {
     fail(ErrorKind::incompatible, "it is not a commit message that this version of Cairn can read");

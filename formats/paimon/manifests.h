@@ -67,8 +67,9 @@ struct ListedManifest {
 };
 
 /// For the manifest `name`, which holds `entries` in `bytes`.
-ListedManifest list_manifest(const std::string& name, std::size_t bytes, std::span<const ManifestEntry> entries,
-                             const Stats& partitions, std::int64_t schema_id);
+ListedManifest list_manifest(const std::string& name, std::size_t bytes,
+                             std::span<const ManifestEntry> entries, const Stats& partitions,
+                             std::int64_t schema_id);
 std::vector<ListedManifest> parse_manifest_list(std::string_view bytes);
 std::string write_manifest_list(std::span<const ListedManifest> manifests);
 

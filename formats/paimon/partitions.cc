@@ -14,7 +14,8 @@ namespace {
 using PartitionValue = std::variant<std::int64_t, std::string_view>;
 
 PartitionValue partition_value(const RowReader& row, std::size_t field, const Column& column) {
-  return column.is_text() ? PartitionValue(row.bytes(field)) : row.integer(field, column.integer_bytes());
+  return column.is_text() ? PartitionValue(row.bytes(field))
+                          : row.integer(field, column.integer_bytes());
 }
 
 /// Java's Character.isWhitespace.
@@ -57,8 +58,8 @@ std::string iso_date(std::int64_t days) {
     fail(ErrorKind::bad_input, "a partition's date must be in the years 1 to 9999");
   }
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()));
+  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
 }
 
 }  // namespace
@@ -76,11 +77,14 @@ std::string PartitionLayout::folder(const BucketId& place) const {
         value = row.bytes(i);
       } else {
         const std::int64_t number = row.integer(i, column.integer_bytes());
-        value = column.type == Column::Type::date && !dates_as_numbers ? iso_date(number) : std::to_string(number);
+        value = column.type == Column::Type::date && !dates_as_numbers ? iso_date(number)
+                                                                       : std::to_string(number);
       }
       const std::string name = escape_folder_name(column.name) + '=' + escape_folder_name(value);
       if (name.size() > 255) {
-        fail(ErrorKind::bad_input, "a partition's folder would have a name of {} bytes, and the limit is 255", name.size());
+        fail(ErrorKind::bad_input,
+             "a partition's folder would have a name of {} bytes, and the limit is 255",
+             name.size());
       }
       path += name + '/';
     });

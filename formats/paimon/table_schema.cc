@@ -22,12 +22,28 @@ struct TypeSpelling {
 constexpr std::int32_t kLongestText = 0x7FFF'FFFF;
 
 // In the order of Column::Type.
-constexpr auto kTypeSpellings = std::to_array<TypeSpelling>({
-    {"BOOLEAN"}, {"TINYINT"}, {"SMALLINT"}, {"INT"}, {"BIGINT"}, {"FLOAT"}, {"DOUBLE"},
-    {"STRING"}, {"VARCHAR", 1, kLongestText}, {"CHAR", 1, kLongestText},
-    {"BYTES"}, {"VARBINARY", 1, kLongestText}, {"BINARY", 1, kLongestText},
-    {"DATE"}, {"TIME", 0, 9}, {"DECIMAL", 10, 38}, {"TIMESTAMP", 6, 9},
-    {"TIMESTAMP", 6, 9, " WITH LOCAL TIME ZONE"}, {"ARRAY"}, {"MAP"}, {"ROW"}});
+constexpr auto kTypeSpellings =
+    std::to_array<TypeSpelling>({{"BOOLEAN"},
+                                 {"TINYINT"},
+                                 {"SMALLINT"},
+                                 {"INT"},
+                                 {"BIGINT"},
+                                 {"FLOAT"},
+                                 {"DOUBLE"},
+                                 {"STRING"},
+                                 {"VARCHAR", 1, kLongestText},
+                                 {"CHAR", 1, kLongestText},
+                                 {"BYTES"},
+                                 {"VARBINARY", 1, kLongestText},
+                                 {"BINARY", 1, kLongestText},
+                                 {"DATE"},
+                                 {"TIME", 0, 9},
+                                 {"DECIMAL", 10, 38},
+                                 {"TIMESTAMP", 6, 9},
+                                 {"TIMESTAMP", 6, 9, " WITH LOCAL TIME ZONE"},
+                                 {"ARRAY"},
+                                 {"MAP"},
+                                 {"ROW"}});
 
 /// Removes a number, with the separator before it, if `text` starts with that.
 void take_type_argument(std::string_view& text, char separator, std::int32_t& number) {
@@ -55,7 +71,8 @@ bool parse_type_name(std::string_view text, Column& column) {
   }
   column.type = static_cast<Column::Type>(found - kTypeSpellings.begin());
   column.precision = precision < 0 ? found->default_precision : precision;
-  return column.precision <= found->max_precision && column.scale >= 0 && column.scale <= column.precision &&
+  return column.precision <= found->max_precision && column.scale >= 0 &&
+         column.scale <= column.precision &&
          (column.type != Column::Type::decimal || column.precision > 0);
 }
 
@@ -71,7 +88,8 @@ Column parse_column(std::string name, const Json& type) {
   if (column.type == Column::Type::array) {
     column.children = {parse_column("element", type.at("element"))};
   } else if (column.type == Column::Type::map) {
-    column.children = {parse_column("key", type.at("key")), parse_column("value", type.at("value"))};
+    column.children = {parse_column("key", type.at("key")),
+                       parse_column("value", type.at("value"))};
   } else if (column.type == Column::Type::row) {
     column.children = parse_columns(type.at("fields"));
   }
@@ -119,7 +137,8 @@ Json write_columns(const std::vector<Column>& columns, std::int32_t& next_id) {
   Json fields = Json::array();
   for (const Column& column : columns) {
     const std::int32_t id = next_id++;
-    fields.push_back({{"id", id}, {"name", column.name}, {"type", write_column_type(column, next_id)}});
+    fields.push_back(
+        {{"id", id}, {"name", column.name}, {"type", write_column_type(column, next_id)}});
   }
   return fields;
 }
@@ -138,8 +157,9 @@ std::string Column::type_name() const {
   if (type == Type::decimal) {
     return fmt::format("DECIMAL({}, {})", precision, scale);
   }
-  return spelling.max_precision == 0 ? std::string(spelling.word)
-                                     : fmt::format("{}({}){}", spelling.word, precision, spelling.suffix);
+  return spelling.max_precision == 0
+             ? std::string(spelling.word)
+             : fmt::format("{}({}){}", spelling.word, precision, spelling.suffix);
 }
 
 TableSchema parse_table_schema(std::string_view text) {
@@ -149,8 +169,11 @@ TableSchema parse_table_schema(std::string_view text) {
     if (version > 3) {
       fail(ErrorKind::incompatible, "it has version {}, and Cairn knows those up to 3", version);
     }
-    TableSchema schema{json.at("id"), parse_columns(json.at("fields")), json.at("partitionKeys"),
-                       json.at("primaryKeys"), json.at("options"),
+    TableSchema schema{json.at("id"),
+                       parse_columns(json.at("fields")),
+                       json.at("partitionKeys"),
+                       json.at("primaryKeys"),
+                       json.at("options"),
                        optional_field<std::string>(json, "comment").value_or(""),
                        optional_field<std::int64_t>(json, "timeMillis").value_or(0)};
     if (version <= 1) {
@@ -165,9 +188,13 @@ TableSchema parse_table_schema(std::string_view text) {
 
 std::string write_table_schema(const TableSchema& schema) {
   std::int32_t next_id = 0;
-  Json json = {{"version", 3}, {"id", schema.id}, {"fields", write_columns(schema.columns, next_id)},
-               {"partitionKeys", schema.partition_keys}, {"primaryKeys", schema.primary_keys},
-               {"options", schema.options}, {"timeMillis", schema.time_millis}};
+  Json json = {{"version", 3},
+               {"id", schema.id},
+               {"fields", write_columns(schema.columns, next_id)},
+               {"partitionKeys", schema.partition_keys},
+               {"primaryKeys", schema.primary_keys},
+               {"options", schema.options},
+               {"timeMillis", schema.time_millis}};
   json["highestFieldId"] = next_id - 1;
   if (!schema.comment.empty()) {
     json["comment"] = schema.comment;

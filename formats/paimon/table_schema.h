@@ -12,16 +12,37 @@ namespace cairn::paimon::detail {
 /// A column, or a part of one: a row's field, an array's element, a map's key or value.
 struct Column {
   enum class Type : std::uint8_t {
-    boolean, tinyint, smallint, integer, bigint, real, double_precision,
-    string, varchar, character, bytes, varbinary, binary,
-    date, time, decimal, timestamp, instant,
-    array, map, row
+    boolean,
+    tinyint,
+    smallint,
+    integer,
+    bigint,
+    real,
+    double_precision,
+    string,
+    varchar,
+    character,
+    bytes,
+    varbinary,
+    binary,
+    date,
+    time,
+    decimal,
+    timestamp,
+    instant,
+    array,
+    map,
+    row
   };
 
   [[nodiscard]] bool is_text() const { return type >= Type::string && type <= Type::character; }
   [[nodiscard]] bool is_binary() const { return type >= Type::bytes && type <= Type::binary; }
-  [[nodiscard]] bool is_float() const { return type == Type::real || type == Type::double_precision; }
-  [[nodiscard]] bool is_timestamp() const { return type == Type::timestamp || type == Type::instant; }
+  [[nodiscard]] bool is_float() const {
+    return type == Type::real || type == Type::double_precision;
+  }
+  [[nodiscard]] bool is_timestamp() const {
+    return type == Type::timestamp || type == Type::instant;
+  }
   [[nodiscard]] bool is_nested() const { return type >= Type::array; }
   /// Of the four integer types and DATE. It is 0 for the others.
   [[nodiscard]] std::size_t integer_bytes() const;

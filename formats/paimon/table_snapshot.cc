@@ -29,7 +29,8 @@ void visit_snapshot(auto& snapshot, const auto& visit) {
 }  // namespace
 
 std::string bare_file_name(std::string name) {
-  if (name.empty() || name.starts_with('.') || name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+  if (name.empty() || name.starts_with('.') ||
+      name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
     fail(ErrorKind::damaged, "{} is not the name of a file", quote(name));
   }
   return name;

@@ -6,10 +6,10 @@ here=$(cd "$(dirname "$0")/../bench" && pwd)
 bin=$1 flink=$2
 shift 2
 
-runs=3 shrink=1 large_shrink=1 chart='' workloads=()
+runs=3 shrink=1 large_shrink=1 chart='' workloads=() others=(group-by paimon)
 while (($# > 0)); do
   case $1 in
-    --quick) runs=1 shrink=2 large_shrink=3 ;;
+    --quick) runs=1 shrink=2 large_shrink=3 others=() ;;
     --runs) runs=${2:?$usage} && shift ;;
     --shrink) shrink=${2:?$usage} large_shrink=$2 && shift ;;
     --chart) chart=${2:?$usage} && shift ;;
@@ -18,7 +18,7 @@ while (($# > 0)); do
   esac
   shift
 done
-((${#workloads[@]} > 0)) || workloads=(value list map count window large group-by paimon)
+((${#workloads[@]} > 0)) || workloads=(value list map count window large "${others[@]}")
 
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-bench.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT

@@ -77,25 +77,25 @@ install_flink() {
 }
 
 # Debian has no Arrow, so it comes from Apache's wheel.
-pyarrow=pyarrow-27.0.0
+pyarrow='pyarrow-27.0.0'
 install_columnar_packages() {
   install_packages librdkafka-dev
   once $pyarrow with_pip --no-deps --only-binary :all: "${pyarrow/-/==}" ||
     echo "There is no Arrow, so cairn::columnar and \`cairn run\` are left out." >&2
 }
 
-duckdb=duckdb-2.0.1
+duckdb='duckdb-2.0.1'
 install_duckdb() {
   once $duckdb with_pip --no-deps "${duckdb/-/==}"
 }
 
-kafka=kafka-4.1.0
+kafka='kafka-4.1.0'
 install_kafka() {
   install_java
   once $kafka with_maven "${root:?}/tests/interop/kafka/pom.xml"
 }
 
-paimon=paimon-2.0.0
+paimon='paimon-2.0.0'
 install_paimon() {
   install_java
   once $paimon with_maven "${root:?}/tests/interop/paimon/pom.xml"

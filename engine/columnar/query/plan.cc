@@ -175,8 +175,10 @@ Schema Plan::find_schema(std::span<const std::string> files) const {
   }
   Fields fields;
   for (std::size_t i = 0; i < needs_.size(); ++i) {
-    fields.push_back(filled_from(
-        field_for(needs_[i], sample.empty() ? nullptr : sample[i].get(), is_text)->WithNullable(needs_[i].use != Use::time), names[i]));
+    fields.push_back(
+        filled_from(field_for(needs_[i], sample.empty() ? nullptr : sample[i].get(), is_text)
+                        ->WithNullable(needs_[i].use != Use::time),
+                    names[i]));
   }
   if (uses_record_time_) {
     fields.push_back(arrow::field(group_by_.window->time, arrow::int64()));

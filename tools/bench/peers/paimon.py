@@ -65,9 +65,10 @@ def write(warehouse: Path) -> None:
     file = pa.ipc.open_file(pa.OSFile(str(warehouse / "in.arrow")))
     batches = [file.get_batch(index) for index in range(file.num_record_batches)]
     builder = open_catalog(warehouse).get_table("bench.pypaimon").new_stream_write_builder()
-    writer, committer = builder.new_write(), builder.new_commit()
+    committer = builder.new_commit()
     start = time.perf_counter()
     for first in range(0, len(batches), BATCHES_PER_COMMIT):
+        writer = builder.new_write()  # An old one would commit its earlier files again.
         for batch in batches[first : first + BATCHES_PER_COMMIT]:
             writer.write_arrow_batch(batch)
         committer.commit(writer.prepare_commit(first), first)
@@ -99,9 +100,11 @@ def compare(cairn: str, work: Path, name: str, batches: int, keys: int, commits:
         report(side, f"{name}-memory", memory, "MiB")
         found = subprocess.check_output([*step, "checksum", work, side], text=True).strip()
         print(side, f"{name}-rows", found, "checksum", sep="\t")
-    times, _ = output_and_memory([cairn, "commits", work / "bench.db/commits", source, str(commits)])
-    for which, seconds in zip((100, commits), times.split(), strict=True):
-        report("cairn", f"{name}-commit-{which}", float(seconds) * 1e6, "us")
+    if commits:
+        table = work / "bench.db/commits"
+        times, _ = output_and_memory([cairn, "commits", table, source, str(commits)])
+        for which, seconds in zip((100, commits), times.split(), strict=True):
+            report("cairn", f"{name}-commit-{which}", float(seconds) * 1e6, "us")
     shutil.rmtree(work)
 
 
@@ -112,7 +115,7 @@ def main() -> None:
         return
     cairn, work, shrink = sys.argv[1], Path(sys.argv[2]) / "paimon", int(sys.argv[3])
     commits = max(200, 10_000 // shrink**2)
-    compare(cairn, work, "paimon-append", max(1, 160 // shrink), 0, commits)
+    compare(cairn, work, "paimon-append", max(1, 160 // shrink), 0, 0)
     compare(cairn, work, "paimon-upsert", max(1, 32 // shrink), 1_000_000 // shrink, commits)
 
 
