@@ -32,4 +32,9 @@ if(TARGET cairn::paimon)
   add_dependencies(cairn-bench cairn-bench-paimon)
 endif()
 
+set(CAIRN_JDK_DIR "" CACHE PATH "A JDK, to build the native part of the Flink backend with")
+if(CAIRN_JDK_DIR)
+  add_subdirectory(flink)
+endif()
+
 add_custom_target(cairn_demo_programs DEPENDS wordcount cairn_cli)

@@ -35,6 +35,8 @@ class EntryWalk {
         batch_limit_(first_batch),
         seen_writes_(state.entry_writes) {}
 
+  void start_after(std::string_view key) { from_.assign(key).push_back('\0'); }
+
   /// The result is valid until the next call.
   std::optional<KeyAndValue> next() {
     core_->require_open();
@@ -61,7 +63,7 @@ class EntryWalk {
 
   void read_batch() {
     if (const auto last = batch_.last_taken()) {
-      from_.assign(*last).push_back('\0');
+      start_after(*last);
     }
     // A loop that writes at every step would throw a large batch away each time.
     batch_limit_ = std::exchange(seen_writes_, state_->entry_writes) != state_->entry_writes

@@ -92,6 +92,15 @@ std::span<const std::string_view> RawListState::get() const {
   return elements;
 }
 
+std::optional<std::string_view> RawListState::joined() const {
+  const detail::Address where = address();
+  if (state().ttl) {
+    detail::fail(ErrorKind::misuse, "state {} has a TTL, so its elements must be read one by one",
+                 detail::quote(state().info.name));
+  }
+  return with_store(core(), [&](auto& store) { return store.get(state().id, where); });
+}
+
 void RawListState::add(std::span<const std::string_view> elements) const {
   const detail::Address where = address();
   if (elements.empty()) {

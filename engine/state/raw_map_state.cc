@@ -102,8 +102,12 @@ bool RawMapState::empty() const {
   return !next_visible(walk, Refreshing::no);
 }
 
-RawMapCursor RawMapState::cursor() const {
-  return RawMapCursor(std::make_unique<EntryWalk>(shared_core(), state(), address()));
+RawMapCursor RawMapState::entries_after(std::optional<std::string_view> key) const {
+  auto walk = std::make_unique<EntryWalk>(shared_core(), state(), address());
+  if (key) {
+    walk->start_after(*key);
+  }
+  return RawMapCursor(std::move(walk));
 }
 
 RawMapCursor::RawMapCursor(std::unique_ptr<EntryWalk> walk) : walk_(std::move(walk)) {}

@@ -1,6 +1,7 @@
 #include "engine/storage/region.h"
 
 #include "engine/storage/stored_files.h"
+#include "formats/checksum.h"
 #include "formats/fail.h"
 #include "formats/flink/snappy_frames.h"
 
@@ -45,6 +46,20 @@ void Region::read(std::uint64_t from, std::span<char> into) const {
 void Region::read_chunks(const Storage::Append& take) const {
   for (RegionReader reader(*this); reader.refill();) {
     take(std::exchange(reader.unused(), {}));
+  }
+}
+
+void Region::read_checked(std::uint64_t checksum, const Storage::Append& take) const {
+  Checksum found;
+  read_chunks([&](std::string_view bytes) {
+    found.add(bytes);
+    if (take) {
+      take(bytes);
+    }
+  });
+  if (found.value() != checksum) {
+    fail(ErrorKind::damaged, "{} has checksum {:016x}, expected {:016x}", name(), found.value(),
+         checksum);
   }
 }
 

@@ -16,6 +16,10 @@ struct Region {
   void read_chunks(const Storage::Append& take) const;
   [[nodiscard]] std::string read_all() const;
 
+  /// Reads it, passing it on to `take` if there is one, and fails at the end with `damaged` unless
+  /// it has this checksum.
+  void read_checked(std::uint64_t checksum, const Storage::Append& take) const;
+
   /// Checks that the file is there and has the right size, without reading it.
   void check_size() const;
 

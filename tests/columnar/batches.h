@@ -72,12 +72,4 @@ inline Strings run_command(const Strings& inputs, const fs::path& state, std::st
   return command;
 }
 
-/// A tool that `tools/dev interop` has installed and named in the environment.
-inline std::string installed(const char* variable) {
-  const char* path = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
-  INFO("`tools/dev interop` installs what this test needs, and runs it");
-  REQUIRE(path != nullptr);
-  return path;
-}
-
 }  // namespace cairn::test

@@ -5,6 +5,15 @@
 
 namespace cairn::test {
 
+inline std::string flink_jars(const std::string& name) {
+  return installed("CAIRN_FLINK_DIR") + '/' + name;
+}
+
+inline std::string backend_jar(const std::string& version) {
+  return fmt::format(CAIRN_PROGRAM_DIR "/../flink/cairn-flink-{}.jar",
+                     version.substr(0, version.rfind('.')));
+}
+
 /// Has a real Flink restore the jobs in tests/interop/flink from savepoints, many in one process.
 class Flink {
  public:
@@ -40,12 +49,9 @@ class Flink {
 
   /// Runs what has been asked for. Flink looks every key up, which shows that it is in its group.
   void check() {
-    const char* installed = std::getenv("CAIRN_FLINK_DIR");  // NOLINT(concurrency-mt-unsafe)
-    INFO("`tools/dev interop` installs Flink and runs this test");
-    REQUIRE(installed != nullptr);
     write_file(dir_ / "requests", std::exchange(requests_, {}));
     output_of({fs::path(CAIRN_SOURCE_DIR) / "tests/interop/flink/restore.sh",
-               fs::path(installed) / ("flink-" + version_), dir_ / "requests"});
+               flink_jars("flink-" + version_), backend_jar(version_), dir_ / "requests"});
     for (const Expected& each : std::exchange(expected_, {})) {
       INFO(each.what);
       const Strings found = without_groups(lines_of(read_file(each.out / "rows.jsonl")));

@@ -34,6 +34,13 @@ std::uint64_t test_seed() {
 
 std::size_t test_scale() { return setting("CAIRN_SCALE", 1); }
 
+std::string installed(const char* variable) {
+  const char* path = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+  INFO("`tools/dev interop` installs what this test needs, and runs it");
+  REQUIRE(path != nullptr);
+  return path;
+}
+
 std::optional<Error> error_of(const std::function<void()>& action) {
   try {
     action();

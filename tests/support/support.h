@@ -46,6 +46,9 @@ inline std::size_t sized(std::size_t quick, std::size_t full) {
   return test_scale() == 1 ? quick : full;
 }
 
+/// A tool that `tools/dev interop` has installed and named in the environment.
+std::string installed(const char* variable);
+
 /// The Error that an action raises, if any.
 std::optional<Error> error_of(const std::function<void()>& action);
 

@@ -101,6 +101,21 @@ function print_memory(    i, name, names) {
   }
 }
 
+function print_in_flink(name, wanted,    own) {
+  if (!(own = ratio("flink-cairn", "flink-rocksdb", name))) return
+  if (!in_flink++) print "\n| In Flink | Cairn | Flink RocksDB | Ratio | Target |\n|---|--:|--:|--:|--:|"
+  printf "| `%s` | %s | %s | %s | %s |\n", name, text("flink-cairn", name), text("flink-rocksdb", name),
+    judged(own, wanted), wanted
+}
+
+function print_backend(    i, mean) {
+  for (i = 1; i <= 9; i++) print_in_flink(nine[i])
+  if (mean = mean_ratio("flink-cairn", "flink-rocksdb")) print "| **Geometric mean** | | | **" judged(mean, 6) "** | 6 |"
+  print_in_flink("job-window", 3)
+  print_in_flink("job-sql-join", 3)
+  for (i = 10; i <= measure_count; i++) print_in_flink(measures[i], measures[i] ~ /^large/ ? 1 : "")
+}
+
 function print_other_peers(    i, name, peer) {
   for (i = 1; i < other_words; i += 3) {
     name = others[i]
@@ -153,6 +168,7 @@ END {
     print_ratios()
     print_memory()
   }
+  print_backend()
   print_other_peers()
   print_rest()
   if (chart) draw()

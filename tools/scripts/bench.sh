@@ -3,10 +3,10 @@
 set -euo pipefail
 usage="usage: tools/dev bench [--quick] [--runs N] [--shrink N] [--chart FILE] [WORKLOAD...]"
 here=$(cd "$(dirname "$0")/../bench" && pwd)
-bin=$1 flink=$2
+bin=$1 jars="$2/*:$1/../flink/cairn-flink-2.2.jar"
 shift 2
 
-runs=3 shrink=1 large_shrink=1 chart='' workloads=() others=(group-by paimon)
+runs=3 shrink=1 large_shrink=1 chart='' workloads=() others=(jobs group-by paimon)
 while (($# > 0)); do
   case $1 in
     --quick) runs=1 shrink=2 large_shrink=3 others=() ;;
@@ -22,16 +22,19 @@ done
 
 scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-bench.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
-javac -proc:none -Xlint:all,-path,-classfile -Werror -cp "$flink/*" -d "$scratch/classes" "$here"/flink/*.java
+javac -proc:none -Xlint:all,-path,-classfile -Werror -cp "$jars" -d "$scratch/classes" "$here"/flink/*.java
 
 cairn() { "$bin/cairn-bench" "$1" "$workload" --shrink "$by" --baseline --details --dir "$scratch"; }
 
-# peer BACKEND JAVA_HEAP
-peer() {
-  java -XX:+UseParallelGC "-Xms$2" "-Xmx$2" -Djava.io.tmpdir="$scratch" -cp "$scratch/classes:$flink/*" \
-    Peer "$1" "$workload" "$by" "$scratch/peer" &&
+# in_java JAVA_HEAP CLASS ARGUMENT...
+in_java() {
+  java -XX:+UseParallelGC "-Xms$1" "-Xmx$1" --add-opens=java.base/java.util=ALL-UNNAMED \
+    -Djava.io.tmpdir="$scratch" -cp "$scratch/classes:$jars" "${@:2}" "$by" "$scratch/peer" &&
     rm -rf "$scratch/peer"
 }
+
+# peer BACKEND JAVA_HEAP
+peer() { in_java "$2" Peer "$1" "$workload"; }
 
 for ((run = 1; run <= runs; run++)); do
   for workload in "${workloads[@]}"; do
@@ -39,9 +42,10 @@ for ((run = 1; run <= runs; run++)); do
     by=$shrink
     case $workload in
       value | list | map | count | window)
-        cairn rocksdb && cairn heap && peer rocksdb 256m && peer heap 3g
+        cairn rocksdb && cairn heap && peer rocksdb 256m && peer heap 3g && peer cairn 256m
         ;;
-      large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m ;;
+      large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m && peer cairn 256m ;;
+      jobs) in_java 1g Jobs rocksdb && in_java 1g Jobs cairn ;;
       delta) cairn rocksdb && cairn changelog && cairn heap ;;
       group-by) python3 -B "$here/peers/group_by.py" "$bin/cairn" "$scratch" "$large_shrink" ;;
       paimon) python3 -B "$here/peers/paimon.py" "$bin/cairn-bench-paimon" "$scratch" "$large_shrink" ;;

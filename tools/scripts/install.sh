@@ -60,10 +60,11 @@ install_java() {
   command -v javac >/dev/null || install_packages default-jdk-headless
 }
 
-# with_maven POM DIRECTORY: the jars that it depends on.
+# with_maven POM [MAVEN_OPTION...] DIRECTORY: the jars that it depends on.
 with_maven() {
   command -v mvn >/dev/null || install_packages maven
-  mvn --quiet --batch-mode --file "$1" dependency:copy-dependencies -DincludeScope=runtime -DoutputDirectory="$2"
+  mvn --quiet --batch-mode --file "$1" dependency:copy-dependencies -DincludeScope=runtime \
+    -DoutputDirectory="${*: -1}" "${@:2:$#-2}"
 }
 
 # flink_jars VERSION DIRECTORY
@@ -74,6 +75,23 @@ flink_jars() {
 install_flink() {
   install_java
   once "flink-$1" flink_jars "$1"
+}
+
+flink_versions=(1.20.1 2.2.0)
+
+# install_flink_api VERSION
+install_flink_api() {
+  install_java
+  once "flink-api-$1" with_maven "${root:?}/tools/flink/pom.xml" "-Dflink.version=$1"
+}
+
+# install_flink_tests VERSION
+install_flink_tests() {
+  once "flink-tests-$1" with_maven "${root:?}/tests/interop/backend/pom.xml" "-Dflink.version=$1"
+}
+
+jdk_directory() {
+  dirname "$(dirname "$(readlink -f "$(command -v javac)")")"
 }
 
 # Debian has no Arrow, so it comes from Apache's wheel.

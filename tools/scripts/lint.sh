@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: lint.sh CACHE_DIRECTORY [--fix]
-# tools/dev sets ARROW_HEADERS, and PYTHONPATH to where ruff and mypy are.
+# tools/dev sets ARROW_HEADERS and JDK_DIR, and PYTHONPATH to where ruff and mypy are.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export passed=$1
@@ -22,7 +22,7 @@ units() {
 tidy() {
   local unit=build/lint/${1//\//-}.cc config=.clang-tidy inputs key
   local flags=(-std=c++20 -I. -Iengine/include -Iformats/include -isystem build/generated
-    -isystem "$ARROW_HEADERS"
+    -isystem "$ARROW_HEADERS" -isystem "$JDK_DIR/include" -isystem "$JDK_DIR/include/linux"
     -Wall -Wextra '-DCAIRN_VERSION=""' '-DCAIRN_SOURCE_DIR=""' '-DCAIRN_PROGRAM_DIR=""')
   [[ ! -f ${1%%/*}/.clang-tidy ]] || config=${1%%/*}/.clang-tidy
   units | sed -n "s|^$1 \(.*\)|#include \"\1\"|p" >"$unit"

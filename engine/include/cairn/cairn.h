@@ -6,6 +6,7 @@
 #include "cairn/checkpoints.h"
 #include "cairn/convert.h"
 #include "cairn/error.h"
+#include "cairn/flink_handles.h"
 #include "cairn/garbage.h"
 #include "cairn/hosted_checkpoints.h"
 #include "cairn/inspect.h"

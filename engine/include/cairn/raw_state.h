@@ -123,6 +123,10 @@ class RawListState : public RawKeyedState {
 
   [[nodiscard]] std::span<const std::string_view> get() const;
 
+  /// The list as it is stored, with commas between the elements. It needs no `measure`, and is not
+  /// for a state whose TTL stamps Cairn manages.
+  [[nodiscard]] std::optional<std::string_view> joined() const;
+
   // These write all the elements or none. Adding does not read the list.
   void add(std::span<const std::string_view> elements) const;
   void assign(std::span<const std::string_view> elements) const;
@@ -174,18 +178,18 @@ class RawMapState : public RawKeyedState {
   /// the key and namespace that it started on, and sees writes to entries that it has not reached.
   [[nodiscard]] Stream<RawMapEntry> entries() const { return entries(std::identity()); }
 
+  /// The same, from the first entry after `key`, if there is one.
+  [[nodiscard]] RawMapCursor entries_after(std::optional<std::string_view> key) const;
+
   /// The stream of what `convert` makes of each.
   template <typename Convert,
             typename T = std::decay_t<std::invoke_result_t<Convert, const RawMapEntry&>>>
   [[nodiscard]] Stream<T> entries(Convert convert) const {
-    return Stream<T>([entries = cursor(), convert]() mutable {
+    return Stream<T>([entries = entries_after(std::nullopt), convert]() mutable {
       RawMapEntry entry;
       return entries.next(entry) ? std::optional<T>(std::in_place, convert(entry)) : std::nullopt;
     });
   }
-
- private:
-  [[nodiscard]] RawMapCursor cursor() const;
 };
 
 struct RawQueueElement {

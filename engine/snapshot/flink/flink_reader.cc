@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/snapshot/flink/flink_database.h"
 #include "engine/snapshot/flink/stream_sources.h"
 #include "engine/snapshot/paths.h"
-#include "engine/snapshot/rocksdb/stored_database.h"
+
 #include "engine/snapshot/snapshot_data.h"
 #include "engine/storage/stored_files.h"
 #include "formats/fail.h"
@@ -116,7 +117,7 @@ class HeaderReader {
     *part.stored_bytes += stream.bytes.size;
     if (handle.layout == Layout::database) {
       read_database(handle, part);
-      layouts.insert("RocksDB");
+      layouts.insert(part.subtask.files.empty() ? "RocksDB" : "Cairn");
     } else if (handle.layout == Layout::key_groups && has_heap_layout(stream)) {
       part.keyed = heap_source(stream, header);
       layouts.insert(header.compressed ? "heap, compressed" : "heap");
@@ -137,27 +138,15 @@ class HeaderReader {
   }
 
   void read_database(const flink::KeyedHandle& handle, Part& part) {
-    auto database = std::make_shared<StoredDatabase>();
-    database->states = names_of(part.subtask.keyed_states);
-    database->from_flink = true;
+    std::vector<StoredDatabase::File> files;
     std::uint64_t bytes = handle.stream.size;
-    std::set<std::string_view> names;
     for (const auto& [name, stream] : handle.files) {
-      if (name.empty() || name[0] == '.' ||
-          name.find_first_of(std::string_view("/\0", 2)) != std::string::npos ||
-          !names.insert(name).second) {
-        fail(ErrorKind::damaged,
-             "{} names a database file {}, which is not a plain name or repeats",
-             files_.metadata_file().name(), quote(name));
-      }
-      database->files.push_back({name, files_.find(stream)});
+      files.push_back({name, files_.find(stream)});
       bytes += stream.size;
     }
     *part.stored_bytes += bytes - handle.stream.size;
     reused_bytes += bytes - std::min(bytes, handle.uploaded_bytes.value_or(bytes));
-    part.keyed = stored_database_source(database, handle.key_groups,
-                                        part.subtask.partitioning.max_parallelism());
-    part.database = handle.key_groups == part.subtask.key_groups ? database : nullptr;
+    add_flink_database(std::move(files), handle.key_groups, files_.metadata_file().name(), part);
   }
 
   void read_timers(const flink::KeyedHandle& handle, Part& part) {

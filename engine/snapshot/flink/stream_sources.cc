@@ -75,6 +75,7 @@ class CanonicalCursor final : public Cursor {
     std::string prefix;
     std::size_t states;
     bool sorted;
+    bool may_go_on;
   };
 
   CanonicalCursor(const Region& region, bool compressed, Expected expected, std::string context)
@@ -88,6 +89,9 @@ class CanonicalCursor final : public Cursor {
             fail(ErrorKind::damaged, "an entry belongs to an unknown state or another key group");
           }
           return Entry{entry->state, entry->key, entry->value};
+        }
+        if (parser_.ended() && expected_.may_go_on) {
+          return std::nullopt;
         }
         const bool more = (parser_.ended() && !reader_.unused().empty()) || reader_.refill();
         if (parser_.ended() == more) {
@@ -115,7 +119,8 @@ class CanonicalSource final : public StreamSource {
                   std::vector<std::uint64_t> checksums)
       : StreamSource(stream, kNoCanonicalGroup, header.compressed),
         names_(names_of(header.states)),
-        checksums_(std::move(checksums)) {}
+        checksums_(std::move(checksums)),
+        open_end_(stream.may_go_on ? stream.bytes.offset + stream.bytes.size : 0) {}
 
   std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
     const Region region = region_of(group);
@@ -131,7 +136,8 @@ class CanonicalSource final : public StreamSource {
              checksum.value(), expected);
       }
     }
-    const CanonicalCursor::Expected expected{prefix_.of(group), names_.size(), !checksums_.empty()};
+    const CanonicalCursor::Expected expected{prefix_.of(group), names_.size(), !checksums_.empty(),
+                                             region.offset + region.size == open_end_};
     return selected(
         std::make_unique<CanonicalCursor>(region, compressed_, expected, context_of(group)), names_,
         selection);
@@ -140,6 +146,7 @@ class CanonicalSource final : public StreamSource {
  private:
   const std::vector<std::string> names_;
   const std::vector<std::uint64_t> checksums_;
+  const std::uint64_t open_end_;
 };
 
 using HeapStates = std::vector<flink::HeapState>;

@@ -12,6 +12,7 @@ struct KeyedStream {
   Region bytes;
   flink::KeyedHandle handle;
   std::uint32_t max_parallelism = 0;
+  bool may_go_on = false;  ///< With key groups that the handle has been cut to leave out.
 };
 
 /// The header of a canonical or heap stream, which ends where the first key group starts.

@@ -11,7 +11,7 @@
 #include "engine/snapshot/cursors.h"
 #include "engine/snapshot/paths.h"
 #include "engine/snapshot/rocksdb/database_source.h"
-#include "engine/storage/stored_files.h"
+
 #include "engine/support/in_order.h"
 #include "formats/fail.h"
 #include "formats/json_text.h"
@@ -42,7 +42,7 @@ void assemble(const StoredDatabase& database, const fs::path& directory, Linking
     const Storage::Append append =
         copy ? Storage::Append([&](std::string_view bytes) { copy->append(bytes); }) : nullptr;
     if (file.described && (copy || !checked_before)) {
-      read_checked(*file.bytes.storage, *file.described, append);
+      file.bytes.read_checked(file.described->checksum, append);
     } else if (copy) {
       file.bytes.read_chunks(append);
     }

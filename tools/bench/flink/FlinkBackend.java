@@ -1,13 +1,17 @@
+import cairn.flink.CairnStateBackend;
 import java.io.File;
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.RunnableFuture;
 import org.apache.flink.api.common.ExecutionConfig;
 import org.apache.flink.api.common.state.State;
 import org.apache.flink.api.common.state.StateDescriptor;
 import org.apache.flink.api.common.typeutils.base.LongSerializer;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.core.fs.FileSystem;
@@ -15,9 +19,12 @@ import org.apache.flink.core.fs.Path;
 import org.apache.flink.metrics.groups.UnregisteredMetricsGroup;
 import org.apache.flink.runtime.checkpoint.CheckpointOptions;
 import org.apache.flink.runtime.checkpoint.SavepointType;
+import org.apache.flink.runtime.execution.Environment;
+import org.apache.flink.runtime.memory.MemoryManager;
 import org.apache.flink.runtime.state.AbstractKeyedStateBackend;
 import org.apache.flink.runtime.state.CheckpointStorageLocationReference;
 import org.apache.flink.runtime.state.KeyGroupRange;
+import org.apache.flink.runtime.state.KeyedStateBackendParametersImpl;
 import org.apache.flink.runtime.state.KeyedStateHandle;
 import org.apache.flink.runtime.state.LocalRecoveryConfig;
 import org.apache.flink.runtime.state.SavepointResources;
@@ -41,6 +48,7 @@ import org.apache.flink.state.rocksdb.RocksDBKeyedStateBackendBuilder;
 import org.apache.flink.state.rocksdb.RocksDBOptionsFactory;
 import org.apache.flink.state.rocksdb.RocksDBPriorityQueueConfig;
 import org.apache.flink.state.rocksdb.RocksDBResourceContainer;
+import org.apache.flink.util.SimpleUserCodeClassLoader;
 import org.rocksdb.BlockBasedTableConfig;
 import org.rocksdb.BloomFilter;
 import org.rocksdb.ColumnFamilyOptions;
@@ -48,7 +56,7 @@ import org.rocksdb.DBOptions;
 import org.rocksdb.LRUCache;
 import org.rocksdb.RocksDB;
 
-/** One of Flink's own keyed backends, called directly, with checkpoints in a local directory. */
+/** A keyed backend of Flink's, called directly, with checkpoints in a local directory. */
 final class FlinkBackend {
   static final int GROUPS = 128;
   static final KeyGroupRange ALL = KeyGroupRange.of(0, GROUPS - 1);
@@ -58,11 +66,38 @@ final class FlinkBackend {
   private final SharedStateRegistry registry = new SharedStateRegistryImpl();
   private static long lastId = 0;
 
-  FlinkBackend(boolean heap, File directory, KeyGroupRange groups, List<KeyedStateHandle> from)
+  FlinkBackend(String kind, File directory, KeyGroupRange groups, List<KeyedStateHandle> from)
       throws Exception {
     Path stored = new Path(new File(directory, "stored").toURI());
     streams = new FsCheckpointStreamFactory(FileSystem.getLocalFileSystem(), stored, stored, 20480, 65536);
-    keyed = heap ? onHeap(groups, from) : onRocksDb(new File(directory, "work-" + UUID.randomUUID()), groups, from);
+    File work = new File(directory, "work-" + UUID.randomUUID());
+    keyed =
+        switch (kind) {
+          case "heap" -> onHeap(groups, from);
+          case "cairn" -> onCairn(work, groups, from);
+          default -> onRocksDb(work, groups, from);
+        };
+  }
+
+  /** In a slot with as much managed memory as RocksDB has for its cache and its write buffers. */
+  private static AbstractKeyedStateBackend<Long> onCairn(File work, KeyGroupRange groups, List<KeyedStateHandle> from)
+      throws Exception {
+    ClassLoader loader = FlinkBackend.class.getClassLoader();
+    Map<String, Object> answers =
+        Map.of(
+            "getMemoryManager", MemoryManager.create(320L << 20, MemoryManager.DEFAULT_PAGE_SIZE),
+            "getExecutionConfig", new ExecutionConfig(),
+            "getUserCodeClassLoader", SimpleUserCodeClassLoader.create(loader));
+    Environment slot =
+        (Environment)
+            Proxy.newProxyInstance(
+                loader, new Class<?>[] {Environment.class}, (self, method, arguments) -> answers.get(method.getName()));
+    return new CairnStateBackend()
+        .configure(new Configuration().set(CairnStateBackend.WORK_DIR, work.toString()), loader)
+        .createKeyedStateBackend(
+            new KeyedStateBackendParametersImpl<>(
+                slot, null, "bench", LongSerializer.INSTANCE, GROUPS, groups, null, TtlTimeProvider.DEFAULT,
+                new UnregisteredMetricsGroup(), (name, value) -> {}, from, new CloseableRegistry(), 1));
   }
 
   private static AbstractKeyedStateBackend<Long> onHeap(KeyGroupRange groups, List<KeyedStateHandle> from)

@@ -25,9 +25,9 @@ import org.apache.flink.streaming.api.operators.TimerSerializer;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 
 /**
- * The workloads of cairn-bench on Flink's own backends, step for step and with the same output.
+ * The workloads of cairn-bench on Flink's backends, step for step and with the same output.
  *
- * <p>Usage: Peer rocksdb|heap WORKLOAD SHRINK DIRECTORY
+ * <p>Usage: Peer rocksdb|heap|cairn WORKLOAD SHRINK DIRECTORY
  */
 public final class Peer {
   private static final LongSerializer LONG = LongSerializer.INSTANCE;
@@ -101,7 +101,7 @@ public final class Peer {
   }
 
   private void open(KeyGroupRange groups, List<KeyedStateHandle> from) throws Exception {
-    backend = new FlinkBackend(name.equals("heap"), directory, groups, from);
+    backend = new FlinkBackend(name, directory, groups, from);
   }
 
   private long scaled(long full) {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <span>
+
+#include "cairn/snapshot.h"
+
+// For a host inside Flink, which gets state handles and not whole snapshots, and which reads their
+// headers itself, since only it knows all serializers.
+
+namespace cairn {
+
+/// Among the files of a Flink handle, it holds Capture::description. The others are then checked
+/// against Cairn's checksums.
+inline constexpr std::string_view kCaptureDescriptionFile = "CAIRN";
+
+/// A keyed state handle whose files are local: a canonical stream, or a RocksDB database.
+struct FlinkHandle {
+  KeyGroupRange key_groups = {};
+  std::vector<StateInfo> states = {};  ///< In the order of its header.
+
+  std::filesystem::path stream = {};
+  std::vector<std::uint64_t> offsets = {};  ///< One for each key group.
+  bool compressed = false;
+
+  std::map<std::string, std::filesystem::path> database = {};  ///< By the name of each file.
+};
+
+/// A snapshot of one operator, to restore from. Key groups that no handle has are empty. Fails with
+/// `incompatible` on a checkpoint of Flink's heap backend.
+Snapshot open_flink_handles(const std::string& name, std::uint32_t max_parallelism,
+                            const Type& key_type, std::span<const FlinkHandle> handles);
+
+}  // namespace cairn

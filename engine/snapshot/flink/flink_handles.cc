@@ -1,0 +1,93 @@
+#include "cairn/flink_handles.h"
+
+#include "engine/snapshot/flink/flink_database.h"
+#include "engine/snapshot/flink/stream_sources.h"
+#include "formats/fail.h"
+
+namespace cairn {
+namespace detail {
+namespace {
+
+Region region_of_file(const fs::path& path) {
+  std::error_code error;
+  const std::uint64_t size = fs::file_size(path, error);
+  if (error) {
+    fail_io("open", path, error.value());
+  }
+  return {local_storage(path.parent_path()), path.filename(), size};
+}
+
+void add_handle_stream(const FlinkHandle& handle, Part& part) {
+  if (handle.offsets.size() != handle.key_groups.size()) {
+    fail(ErrorKind::misuse, "a stream needs one offset for each of its key groups");
+  }
+  const KeyedStream stream{region_of_file(handle.stream),
+                           {handle.key_groups, handle.offsets},
+                           part.subtask.partitioning.max_parallelism(),
+                           /*may_go_on=*/true};
+  if (handle.key_groups.end > 1 && has_heap_layout(stream)) {
+    fail(ErrorKind::incompatible,
+         "this is a checkpoint of Flink's heap backend; restore a canonical savepoint of the job, "
+         "or one that `cairn convert` makes of the checkpoint");
+  }
+  part.keyed = canonical_source(stream, {handle.compressed, part.subtask.key_type, handle.states});
+}
+
+void add_handle(const FlinkHandle& handle, Part& part) {
+  part.subtask.keyed_states = handle.states;
+  if (handle.database.empty()) {
+    add_handle_stream(handle, part);
+    return;
+  }
+  std::vector<StoredDatabase::File> files;
+  files.reserve(handle.database.size());
+  for (const auto& [name, path] : handle.database) {
+    files.push_back({name, region_of_file(path)});
+  }
+  add_flink_database(std::move(files), handle.key_groups, "a state handle", part);
+}
+
+}  // namespace
+}  // namespace detail
+
+Snapshot open_flink_handles(const std::string& name, std::uint32_t max_parallelism,
+                            const Type& key_type, std::span<const FlinkHandle> handles) {
+  std::map<KeyGroup, const FlinkHandle*> in_order;
+  for (const FlinkHandle& handle : handles) {
+    if (handle.key_groups.empty() || handle.key_groups.end > max_parallelism ||
+        !in_order.emplace(handle.key_groups.first, &handle).second) {
+      detail::fail(
+          ErrorKind::incompatible,
+          "a handle has the key groups {}, which repeat or are not among the {} of the operator",
+          to_string(handle.key_groups), max_parallelism);
+    }
+  }
+  std::vector<std::pair<KeyGroupRange, const FlinkHandle*>> ranges;
+  KeyGroup next = 0;
+  for (const auto& [first, handle] : in_order) {
+    ranges.emplace_back(KeyGroupRange{std::min(next, first), first}, nullptr);
+    ranges.emplace_back(handle->key_groups, handle);
+    next = handle->key_groups.end;
+  }
+  ranges.emplace_back(KeyGroupRange{next, max_parallelism}, nullptr);
+  std::erase_if(ranges, [](const auto& each) { return each.first.empty(); });
+
+  // Flink gives no handle for a subtask that had no state.
+  detail::SnapshotData data{{.location = "Flink's state handles"}};
+  const Partitioning partitioning(static_cast<std::uint32_t>(ranges.size()), max_parallelism);
+  for (std::uint32_t index = 0; const auto& [groups, handle] : ranges) {
+    detail::Part& part =
+        data.parts.emplace_back(detail::Part{{.operator_name = name,
+                                              .index = index++,
+                                              .partitioning = partitioning,
+                                              .key_groups = groups,
+                                              .key_type = key_type,
+                                              .operator_id = detail::flink::operator_id(name)}});
+    if (handle != nullptr) {
+      detail::add_handle(*handle, part);
+    }
+  }
+  return make_snapshot(std::move(data));
+}
+
+}  // namespace cairn

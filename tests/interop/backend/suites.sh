@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# usage: suites.sh CAIRN_JAR FLINK_LIB TEST_JARS SUITE...
+# Runs JUnit suites on the backend's jar, and prints every case that failed or was skipped.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+path="$1:$2/*:$3/*"
+shift 3
+scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-suites.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+javac -proc:none -encoding UTF-8 -nowarn -cp "$path" -d "$scratch/classes" "$here"/suites/*.java
+java -ea -Xcheck:jni -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.io.tmpdir="$scratch" -XX:ErrorFile=/dev/stderr \
+  --add-opens=java.base/java.{lang,util,util.concurrent.atomic}=ALL-UNNAMED -cp "$scratch/classes:$path" \
+  org.junit.platform.console.ConsoleLauncher execute --disable-banner --disable-ansi-colors \
+  --details-theme=ascii --fail-if-no-tests "${@/#/--select-class=cairn.suites.}"

@@ -1,0 +1,94 @@
+package cairn.flink;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.base.ListSerializer;
+import org.apache.flink.runtime.state.internal.InternalListState;
+
+final class CairnListState<K, N, E> extends CairnState<K, N, List<E>> implements InternalListState<K, N, E> {
+  private static final byte SEPARATOR = ',';
+  private static final String NO_NULL = "You cannot add null to a ListState.";
+
+  private final TypeSerializer<E> elements;
+
+  CairnListState(CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, List<E>> opened) {
+    super(backend, opened, Operation.LIST_CLEAR);
+    elements = ((ListSerializer<E>) serializer).getElementSerializer();
+  }
+
+  @Override
+  public Iterable<E> get() throws IOException {
+    return getInternal();
+  }
+
+  @Override
+  public List<E> getInternal() throws IOException {
+    Exchange exchange = begin();
+    if (execute(Operation.LIST_GET, exchange) < 0) {
+      return null;
+    }
+    List<E> list = new ArrayList<>();
+    do {
+      list.add(elements.deserialize(exchange.reply));
+    } while (exchange.reply.skipBytes(1) > 0);
+    return list;
+  }
+
+  @Override
+  public void add(E element) throws IOException {
+    Objects.requireNonNull(element, NO_NULL);
+    Exchange exchange = begin();
+    elements.serialize(element, exchange.request);
+    execute(Operation.LIST_ADD, exchange);
+  }
+
+  @Override
+  public void addAll(List<E> list) throws IOException {
+    if (!Objects.requireNonNull(list, NO_NULL).isEmpty()) {
+      write(Operation.LIST_ADD, list);
+    }
+  }
+
+  @Override
+  public void update(List<E> list) throws IOException {
+    write(Objects.requireNonNull(list, NO_NULL).isEmpty() ? Operation.LIST_CLEAR : Operation.LIST_PUT, list);
+  }
+
+  @Override
+  public void updateInternal(List<E> list) throws IOException {
+    update(list);
+  }
+
+  @Override
+  public void mergeNamespaces(N target, Collection<N> sources) throws IOException {
+    for (N source : sources != null ? sources : List.<N>of()) {
+      byte[] moved = source != null ? read(Operation.LIST_GET, begin(source)) : null;
+      if (moved != null) {
+        execute(Operation.LIST_CLEAR, begin(source));
+        Exchange exchange = begin(target);
+        exchange.request.write(moved);
+        execute(Operation.LIST_ADD, exchange);
+      }
+    }
+  }
+
+  @Override
+  byte[] query(Exchange exchange, TypeSerializer<List<E>> values) throws IOException {
+    return read(Operation.LIST_GET, exchange);
+  }
+
+  private void write(Operation operation, List<E> list) throws IOException {
+    Exchange exchange = begin();
+    for (E element : list) {
+      if (exchange.request.length() > exchange.addressEnd) {
+        exchange.request.write(SEPARATOR);
+      }
+      elements.serialize(Objects.requireNonNull(element, NO_NULL), exchange.request);
+    }
+    execute(operation, exchange);
+  }
+}

@@ -1,0 +1,104 @@
+package cairn.flink;
+
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.function.Function;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.base.MapSerializer;
+import org.apache.flink.queryablestate.client.state.serialization.KvStateSerializer;
+import org.apache.flink.runtime.state.internal.InternalMapState;
+
+final class CairnMapState<K, N, U, V> extends CairnState<K, N, Map<U, V>> implements InternalMapState<K, N, U, V> {
+  private final MapSerializer<U, V> parts;
+
+  /** For iterators, which stay with their map when another key is selected. */
+  private final Exchange aside = new Exchange();
+
+  CairnMapState(CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, Map<U, V>> opened) {
+    super(backend, opened, Operation.MAP_CLEAR);
+    parts = (MapSerializer<U, V>) serializer;
+  }
+
+  @Override
+  public V get(U key) throws IOException {
+    Exchange exchange = beginAt(key);
+    return execute(Operation.MAP_GET, exchange) < 0 ? null : parts.getValueSerializer().deserialize(exchange.reply);
+  }
+
+  @Override
+  public void put(U key, V value) throws IOException {
+    write(beginAt(key), value);
+  }
+
+  @Override
+  public void putAll(Map<U, V> map) throws IOException {
+    for (Map.Entry<U, V> entry : (map != null ? map : Map.<U, V>of()).entrySet()) {
+      put(entry.getKey(), entry.getValue());
+    }
+  }
+
+  @Override
+  public void remove(U key) throws IOException {
+    execute(Operation.MAP_REMOVE, beginAt(key));
+  }
+
+  @Override
+  public boolean contains(U key) throws IOException {
+    return execute(Operation.MAP_CONTAINS, beginAt(key)) != 0;
+  }
+
+  @Override
+  public boolean isEmpty() throws IOException {
+    return execute(Operation.MAP_IS_EMPTY, begin()) != 0;
+  }
+
+  @Override
+  public Iterable<Map.Entry<U, V>> entries() throws IOException {
+    return view(entry -> entry);
+  }
+
+  @Override
+  public Iterable<U> keys() throws IOException {
+    return view(Map.Entry::getKey);
+  }
+
+  @Override
+  public Iterable<V> values() throws IOException {
+    return view(Map.Entry::getValue);
+  }
+
+  @Override
+  public Iterator<Map.Entry<U, V>> iterator() throws IOException {
+    return entries().iterator();
+  }
+
+  @Override
+  byte[] query(Exchange exchange, TypeSerializer<Map<U, V>> values) throws IOException {
+    MapSerializer<U, V> own = (MapSerializer<U, V>) values;
+    Iterator<Map.Entry<U, V>> entries = new StoredMap<>(this, exchange, exchange, own).iterator(entry -> entry);
+    return entries.hasNext()
+        ? KvStateSerializer.serializeMap(() -> entries, own.getKeySerializer(), own.getValueSerializer())
+        : null;
+  }
+
+  /** Ends a request that has its map key. */
+  void write(Exchange exchange, V value) throws IOException {
+    if (value != null) {
+      parts.getValueSerializer().serialize(value, exchange.request);
+    }
+    execute(value != null ? Operation.MAP_PUT : Operation.MAP_PUT_NULL, exchange);
+  }
+
+  private Exchange beginAt(U key) throws IOException {
+    Exchange exchange = begin();
+    parts.getKeySerializer().serialize(key, exchange.request);
+    exchange.endMapKey();
+    return exchange;
+  }
+
+  private <T> Iterable<T> view(Function<Map.Entry<U, V>, T> part) throws IOException {
+    StoredMap<U, V> map = new StoredMap<>(this, begin(), aside, parts);
+    return () -> map.iterator(part);
+  }
+}

@@ -1,0 +1,42 @@
+package cairn.flink;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.util.Arrays;
+import java.util.Map;
+import org.apache.flink.core.memory.DataInputDeserializer;
+import org.apache.flink.types.StringValue;
+
+/** The local files of a checkpoint's cut, which last until it is closed. Thread-safe. */
+final class Capture implements AutoCloseable {
+  /** The file of a handle that holds Cairn's checksums of the others. */
+  static final String DESCRIPTION_FILE = "CAIRN";
+
+  private long address;
+
+  Capture(long address) {
+    this.address = address;
+  }
+
+  /** Waits for the files, adds them by name, and returns their description. */
+  synchronized byte[] awaitFiles(Map<String, Path> files) throws IOException {
+    if (address == 0) {
+      throw new IOException("The checkpoint has been cancelled.");
+    }
+    byte[] bytes = Native.capturedFiles(address);
+    DataInputDeserializer in = new DataInputDeserializer(bytes);
+    for (int left = in.readInt(); left > 0; left--) {
+      files.put(StringValue.readString(in), Paths.get(StringValue.readString(in)));
+    }
+    return Arrays.copyOfRange(bytes, in.getPosition(), bytes.length);
+  }
+
+  @Override
+  public synchronized void close() {
+    if (address != 0) {
+      Native.freeCapture(address);
+      address = 0;
+    }
+  }
+}

@@ -1,0 +1,182 @@
+package cairn.flink;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.apache.flink.api.common.state.StateDescriptor;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.api.common.typeutils.TypeSerializerSchemaCompatibility;
+import org.apache.flink.api.common.typeutils.TypeSerializerSnapshot;
+import org.apache.flink.core.fs.FSDataInputStream;
+import org.apache.flink.core.memory.DataInputViewStreamWrapper;
+import org.apache.flink.runtime.state.IncrementalKeyedStateHandle.HandleAndLocalPath;
+import org.apache.flink.runtime.state.IncrementalRemoteKeyedStateHandle;
+import org.apache.flink.runtime.state.KeyGroupsStateHandle;
+import org.apache.flink.runtime.state.KeyedBackendSerializationProxy;
+import org.apache.flink.runtime.state.KeyedStateHandle;
+import org.apache.flink.runtime.state.StateBackend.KeyedStateBackendParameters;
+import org.apache.flink.runtime.state.StateSerializerProvider;
+import org.apache.flink.runtime.state.StreamStateHandle;
+import org.apache.flink.runtime.state.filesystem.FileStateHandle;
+import org.apache.flink.runtime.state.metainfo.StateMetaInfoSnapshot;
+import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.FlinkRuntimeException;
+import org.apache.flink.util.StateMigrationException;
+import org.apache.flink.util.function.ThrowingConsumer;
+
+/**
+ * Reads the headers of a subtask's state handles, and brings their files to the local disk, where
+ * they stay until it is closed.
+ */
+final class Restore<K> implements AutoCloseable {
+  /** The first handle that has a state defines it, as in Flink's own backends. */
+  final Map<String, StateMetaInfoSnapshot> states = new LinkedHashMap<>();
+
+  /** The files that the next checkpoint can share with the restored one. */
+  final Map<String, StreamStateHandle> inherited = new HashMap<>();
+
+  private final KeyedStateBackendParameters<K> parameters;
+  private final Path workDir;
+  private final Path downloads;
+  private final StateSerializerProvider<K> keys;
+  private final List<Consumer<Spec>> handles = new ArrayList<>();
+
+  Restore(KeyedStateBackendParameters<K> parameters, Path workDir) {
+    this.parameters = parameters;
+    this.workDir = workDir;
+    downloads = workDir.resolve("cairn-download-" + UUID.randomUUID());
+    keys = StateSerializerProvider.fromNewRegisteredSerializer(parameters.getKeySerializer());
+  }
+
+  void read() throws IOException, StateMigrationException {
+    for (KeyedStateHandle handle : parameters.getStateHandles()) {
+      if (handle instanceof IncrementalRemoteKeyedStateHandle) {
+        addDatabase((IncrementalRemoteKeyedStateHandle) handle);
+      } else if (handle instanceof KeyGroupsStateHandle) {
+        addStream((KeyGroupsStateHandle) handle);
+      } else if (handle != null) {
+        throw new IOException("it is in a " + handle.getClass().getSimpleName() + "; restore a canonical savepoint");
+      }
+    }
+  }
+
+  TypeSerializer<K> keySerializer() {
+    return keys.currentSchemaSerializer();
+  }
+
+  byte[] storeSpec() {
+    String name = parameters.getOperatorIdentifier();
+    return new Spec()
+        .add(name.isEmpty() ? "keyed" : name.substring(0, Math.min(name.length(), 1000)))
+        .add(workDir.toString())
+        .add(parameters.getNumberOfKeyGroups())
+        .add(parameters.getKeyGroupRange())
+        .addAll(handles, (spec, handle) -> handle.accept(spec))
+        .bytes();
+  }
+
+  @Override
+  public void close() {
+    FileUtils.deleteDirectoryQuietly(downloads.toFile());
+  }
+
+  private void addDatabase(IncrementalRemoteKeyedStateHandle handle) throws IOException, StateMigrationException {
+    KeyedBackendSerializationProxy<K> header = readHeader(handle.getMetaDataStateHandle());
+    List<HandleAndLocalPath> all = new ArrayList<>(handle.getSharedState());
+    all.addAll(handle.getPrivateState());
+    Map<String, Path> files = new ConcurrentHashMap<>();
+    Transfers.forEach(all, file -> files.put(file.getLocalPath(), localCopyOf(file.getHandle())));
+    addHandle(handle, header, "", List.of(), files);
+
+    // Cairn then goes on in the same database, whose files keep their names.
+    if (files.containsKey(Capture.DESCRIPTION_FILE) && handle.getKeyGroupRange().equals(parameters.getKeyGroupRange())) {
+      handle.getSharedState().forEach(file -> inherited.put(file.getLocalPath(), file.getHandle()));
+    }
+  }
+
+  private void addStream(KeyGroupsStateHandle handle) throws IOException, StateMigrationException {
+    KeyedBackendSerializationProxy<K> header = readHeader(handle);
+    List<Long> offsets = new ArrayList<>();
+    handle.getGroupRangeOffsets().forEach(group -> offsets.add(group.f1));
+    if (!offsets.isEmpty()) {
+      addHandle(handle, header, localCopyOf(handle.getDelegateStateHandle()).toString(), offsets, Map.of());
+    }
+  }
+
+  private void addHandle(
+      KeyedStateHandle handle, KeyedBackendSerializationProxy<K> header, String stream, List<Long> offsets, Map<String, Path> files) {
+    handles.add(spec -> spec
+        .add(handle.getKeyGroupRange())
+        .addAll(header.getStateMetaInfoSnapshots(), Restore::addState)
+        .add(stream)
+        .addAll(offsets, Spec::add)
+        .add(header.isUsingKeyGroupCompression())
+        .addAll(files.entrySet(), (own, file) -> own.add(file.getKey()).add(file.getValue().toString())));
+  }
+
+  private static void addState(Spec spec, StateMetaInfoSnapshot state) {
+    if (state.getBackendStateType() == StateMetaInfoSnapshot.BackendStateType.PRIORITY_QUEUE) {
+      spec.addQueue(state.getName());
+      return;
+    }
+    if (state.getBackendStateType() != StateMetaInfoSnapshot.BackendStateType.KEY_VALUE) {
+      throw new FlinkRuntimeException("state " + state.getName() + " is in the form of ForSt's asynchronous API");
+    }
+    StateDescriptor.Type type =
+        StateDescriptor.Type.valueOf(state.getOption(StateMetaInfoSnapshot.CommonOptionsKeys.KEYED_STATE_TYPE));
+    TypeSerializerSnapshot<?> values =
+        state.getTypeSerializerSnapshot(StateMetaInfoSnapshot.CommonSerializerKeys.VALUE_SERIALIZER);
+    spec.addState(state.getName(), type, Serializers.isStamped(type, values));
+  }
+
+  private KeyedBackendSerializationProxy<K> readHeader(StreamStateHandle stream) throws IOException, StateMigrationException {
+    KeyedBackendSerializationProxy<K> header =
+        new KeyedBackendSerializationProxy<>(parameters.getEnv().getUserCodeClassLoader().asClassLoader());
+    withInput(stream, in -> header.read(new DataInputViewStreamWrapper(in)));
+    if (keys.getPreviousSerializerSnapshot() == null) {
+      TypeSerializerSchemaCompatibility<K> compatibility =
+          keys.setPreviousSerializerSnapshotForRestoredState(header.getKeySerializerSnapshot());
+      if (compatibility.isIncompatible() || compatibility.isCompatibleAfterMigration()) {
+        throw new StateMigrationException(
+            "The new key serializer (" + parameters.getKeySerializer() + ") must be compatible with the previous one.");
+      }
+    }
+    header.getStateMetaInfoSnapshots().forEach(state -> states.putIfAbsent(state.getName(), state));
+    return header;
+  }
+
+  /** A local file is used where it is. Cairn changes none. */
+  private Path localCopyOf(StreamStateHandle stream) throws IOException {
+    if (stream instanceof FileStateHandle) {
+      org.apache.flink.core.fs.Path path = ((FileStateHandle) stream).getFilePath();
+      if ("file".equals(path.toUri().getScheme())) {
+        return Paths.get(path.getPath());
+      }
+    }
+    Path copy = Files.createDirectories(downloads).resolve(UUID.randomUUID().toString());
+    withInput(stream, in -> Files.copy(in, copy));
+    return copy;
+  }
+
+  /** Cancelling the task closes the stream. */
+  private void withInput(StreamStateHandle stream, ThrowingConsumer<InputStream, IOException> read) throws IOException {
+    try (FSDataInputStream in = stream.openInputStream()) {
+      parameters.getCancelStreamRegistry().registerCloseable(in);
+      try {
+        read.accept(in);
+      } finally {
+        parameters.getCancelStreamRegistry().unregisterCloseable(in);
+      }
+    }
+  }
+}

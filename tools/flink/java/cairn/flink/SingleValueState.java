@@ -1,0 +1,60 @@
+package cairn.flink;
+
+import java.io.IOException;
+import java.util.Collection;
+import java.util.List;
+import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.util.function.BiFunctionWithException;
+
+/** Value, reducing and aggregating state. */
+abstract class SingleValueState<K, N, V> extends CairnState<K, N, V> {
+  SingleValueState(CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, V> opened) {
+    super(backend, opened, Operation.CLEAR);
+  }
+
+  public final V getInternal() throws IOException {
+    return load(begin());
+  }
+
+  public final void updateInternal(V value) throws IOException {
+    store(begin(), value);
+  }
+
+  @Override
+  final byte[] query(Exchange exchange, TypeSerializer<V> values) throws IOException {
+    return read(Operation.GET, exchange);
+  }
+
+  final boolean isAbsent(Exchange exchange) {
+    return execute(Operation.GET, exchange) < 0;
+  }
+
+  final V load(Exchange exchange) throws IOException {
+    return isAbsent(exchange) ? null : serializer.deserialize(exchange.reply);
+  }
+
+  final void store(Exchange exchange, V value) throws IOException {
+    if (value != null) {
+      serializer.serialize(value, exchange.request);
+    }
+    execute(value != null ? Operation.PUT : Operation.CLEAR, exchange);
+  }
+
+  /** Moves the values of the sources into the target. */
+  final void merge(N target, Collection<N> sources, BiFunctionWithException<V, V, V, Exception> join)
+      throws Exception {
+    V merged = null;
+    for (N source : sources != null ? sources : List.<N>of()) {
+      V value = source != null ? load(begin(source)) : null;
+      if (value != null) {
+        execute(Operation.CLEAR, begin(source));
+        merged = merged != null ? join.apply(merged, value) : value;
+      }
+    }
+    if (merged != null) {
+      setCurrentNamespace(target);
+      V held = getInternal();
+      updateInternal(held != null ? join.apply(held, merged) : merged);
+    }
+  }
+}

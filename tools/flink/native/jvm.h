@@ -1,0 +1,49 @@
+#pragma once
+
+#include <jni.h>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace cairn::jni {
+
+/// Comes first, on a thread of the JVM.
+void connect(JavaVM& vm, JNIEnv& env);
+
+/// An object that C++ keeps, and calls on any thread. Each call is for one of the interfaces in
+/// java.util.function, and passes bytes as a ByteBuffer that is valid during the call.
+class JavaObject {
+ public:
+  JavaObject(JNIEnv& env, jobject object);
+
+  explicit operator bool() const { return object_ != nullptr; }
+  [[nodiscard]] jobject get() const { return object_.get(); }
+
+  [[nodiscard]] std::int64_t get_as_long() const;
+  [[nodiscard]] std::size_t apply_as_size(std::string_view bytes) const;
+  /// For a function that returns a byte array, or null for none.
+  std::string apply(
+      std::string_view bytes) const;  // NOLINT(modernize-use-nodiscard): null is a use.
+
+ private:
+  std::shared_ptr<_jobject> object_;
+};
+
+/// What a JavaObject has thrown, on its way back through Cairn.
+struct JavaThrow : std::runtime_error {
+  explicit JavaThrow(JavaObject cause)
+      : std::runtime_error("a serializer or the clock has failed in Java"),
+        throwable(std::move(cause)) {}
+
+  JavaObject throwable;
+};
+
+std::string bytes_of(JNIEnv& env, jbyteArray array);
+jbyteArray array_of(JNIEnv& env, std::string_view bytes);
+
+/// Makes the exception that is being handled pending in Java.
+void throw_to_java(JNIEnv& env) noexcept;
+
+}  // namespace cairn::jni

@@ -1,0 +1,253 @@
+#include "store.h"
+
+#include <cstring>
+
+namespace cairn::jni {
+namespace {
+
+/// Flink has checked the serializers, so to Cairn all are alike.
+Type java_type(std::uint32_t version = 0) {
+  return {.kind = TypeKind::opaque, .name = "java", .version = version};
+}
+
+StateInfo info_of(const StateSpec& spec) {
+  StateInfo info{
+      spec.name, spec.kind, {}, spec.kind == StateKind::map ? java_type() : Type(), java_type()};
+  if (spec.kind != StateKind::queue) {
+    info.namespace_type = java_type();
+    info.namespace_type.fixed_bytes = 1;
+  }
+  info.ttl = spec.stamped ? std::optional(kUnknownTtl) : std::nullopt;
+  return info;
+}
+
+class JavaClock final : public Clock {
+ public:
+  explicit JavaClock(JavaObject supplier) : supplier_(std::move(supplier)) {}
+  [[nodiscard]] Timestamp now() const override { return supplier_.get_as_long(); }
+
+ private:
+  JavaObject supplier_;
+};
+
+BackendOptions options_of(const StoreSpec& spec, const MemoryBudget& memory,
+                          const JavaObject& clock) {
+  std::vector<FlinkHandle> handles;
+  for (const HandleSpec& each : spec.handles) {
+    FlinkHandle& handle =
+        handles.emplace_back(FlinkHandle{{each.first_group, each.end_group},
+                                         {},
+                                         each.stream,
+                                         each.offsets,
+                                         each.compressed,
+                                         {each.database.begin(), each.database.end()}});
+    std::ranges::transform(each.states, std::back_inserter(handle.states), info_of);
+  }
+  BackendOptions options{.name = spec.name,
+                         .work_dir = spec.work_dir,
+                         .max_parallelism = spec.max_parallelism,
+                         .key_groups = KeyGroupRange{spec.first_group, spec.end_group},
+                         .memory = memory};
+  if (!handles.empty()) {
+    options.restore_from =
+        open_flink_handles(spec.name, spec.max_parallelism, java_type(), handles);
+  }
+  if (clock) {
+    options.clock = std::make_shared<JavaClock>(clock);
+  }
+  return options;
+}
+
+std::function<std::size_t(std::string_view)> measure_with(const JavaObject& function,
+                                                          std::size_t fixed_bytes = 0) {
+  return [function, fixed_bytes](std::string_view bytes) {
+    return fixed_bytes > 0 ? fixed_bytes : function.apply_as_size(bytes);
+  };
+}
+
+bool is_head(const RawQueue& queue, std::string_view element) {
+  const std::optional<RawQueueElement> head = queue.peek();
+  return head && head->bytes == element;
+}
+
+}  // namespace
+
+Store::Store(const StoreSpec& spec, const MemoryBudget& memory, std::span<char> shared,
+             const JavaObject& clock)
+    : shared_(shared),
+      // Only a migration has to find where an address ends.
+      backend_(options_of(spec, memory, clock),
+               {java_type(), [this](std::string_view stored) {
+                  return measure_address_.value().apply_as_size(stored) - 1;
+                }}) {}
+
+std::size_t Store::open_state(const OpenSpec& spec, const Serializers& serializers) {
+  const StateInfo info = info_of(spec.state);
+  RawDescriptor descriptor{
+      .name = info.name,
+      .kind = info.kind,
+      .name_space = {info.namespace_type},
+      .map_key = {info.map_key_type},
+      .value = {info.value_type, measure_with(serializers.measure_element, spec.element_bytes)},
+      .ttl_cleanup_only = true};
+  if (spec.state.stamped) {
+    descriptor.ttl = Ttl{std::chrono::milliseconds(spec.ttl_ms)};
+  }
+  if (serializers.convert) {
+    measure_address_ = serializers.measure_address;
+    descriptor.value.type = java_type(1);
+    descriptor.migrations = {{{java_type(), measure_with(serializers.measure_old_element)},
+                              [&](std::string_view stored, ByteWriter& out) {
+                                out.write_bytes(serializers.convert.apply(stored));
+                              }}};
+  }
+  switch (info.kind) {
+    case StateKind::list:
+      states_.emplace_back(backend_.raw_list_state(descriptor));
+      break;
+    case StateKind::map:
+      states_.emplace_back(backend_.raw_map_state(descriptor));
+      break;
+    case StateKind::queue:
+      states_.emplace_back(backend_.raw_queue(descriptor));
+      break;
+    default:
+      states_.emplace_back(backend_.raw_value_state(descriptor));
+  }
+  return states_.size() - 1;
+}
+
+template <typename State>
+const State& Store::select(const Request& request) {
+  if (request.address.empty()) {
+    throw Error(ErrorKind::misuse,
+                "the serializers of the key and the namespace have written no bytes");
+  }
+  auto& state = std::get<State>(states_.at(request.state));
+  const std::size_t key_bytes = request.address.size() - 1;
+  state.set_namespace(request.address.substr(key_bytes));
+  backend_.set_current_key({request.address.substr(0, key_bytes), request.group});
+  return state;
+}
+
+jint Store::execute(const Request& request) {
+  using enum Operation;
+  switch (request.operation) {
+    case get:
+      return reply(select<RawValueState>(request).get());
+    case put:
+      select<RawValueState>(request).put(request.value);
+      break;
+    case clear:
+      select<RawValueState>(request).clear();
+      break;
+    case list_get:
+      return reply(select<RawListState>(request).joined());
+    case list_add:
+      select<RawListState>(request).add({&request.value, 1});
+      break;
+    case list_put:
+      select<RawListState>(request).assign({&request.value, 1});
+      break;
+    case list_clear:
+      select<RawListState>(request).clear();
+      break;
+    default:
+      return request.operation < queue_add
+                 ? execute_on_map(select<RawMapState>(request), request)
+                 : execute_on_queue(std::get<RawQueue>(states_.at(request.state)), request);
+  }
+  return kAbsent;
+}
+
+jint Store::execute_on_map(const RawMapState& map, const Request& request) {
+  using enum Operation;
+  switch (request.operation) {
+    case map_get:
+      if (const std::optional<RawMapEntry> entry = map.get(request.map_key)) {
+        return entry->value ? reply(entry->value) : kNull;
+      }
+      break;
+    case map_contains:
+      return map.get(request.map_key) ? 1 : 0;
+    case map_put:
+      map.put(request.map_key, request.value);
+      break;
+    case map_put_null:
+      map.put(request.map_key, std::nullopt);
+      break;
+    case map_remove:
+      map.remove(request.map_key);
+      break;
+    case map_clear:
+      map.clear();
+      break;
+    case map_is_empty:
+      return map.empty() ? 1 : 0;
+    default:
+      return reply_with_page(map.entries_after(
+          request.operation == map_page_after ? std::optional(request.map_key) : std::nullopt));
+  }
+  return kAbsent;
+}
+
+jint Store::execute_on_queue(const RawQueue& queue, const Request& request) {
+  using enum Operation;
+  switch (request.operation) {
+    case queue_add:
+      queue.add({request.value, request.group});
+      return is_head(queue, request.value) ? 1 : 0;
+    case queue_remove: {
+      const bool was_head = is_head(queue, request.value);
+      queue.remove({request.value, request.group});
+      return was_head ? 1 : 0;
+    }
+    case queue_count:
+      return static_cast<jint>(
+          std::min<std::uint64_t>(queue.count(), std::numeric_limits<jint>::max()));
+    case queue_group:
+      page_.clear();
+      for (const std::string_view element : queue.elements(request.group)) {
+        page_.write_blob(element);
+      }
+      return reply(page_.view());
+    case queue_pop:
+      queue.pop();
+      [[fallthrough]];
+    default:
+      const std::optional<RawQueueElement> head = queue.peek();
+      return head ? reply(head->bytes) : kAbsent;
+  }
+}
+
+jint Store::reply(std::optional<std::string_view> bytes) {
+  if (!bytes) {
+    return kAbsent;
+  }
+  if (bytes->size() <= shared_.size()) {
+    bytes->copy(shared_.data(), bytes->size());
+  } else {
+    long_reply_ = *bytes;
+  }
+  // Java cannot take more, and is told so when it asks for the bytes.
+  return static_cast<jint>(std::min<std::size_t>(bytes->size(), std::numeric_limits<jint>::max()));
+}
+
+jint Store::reply_with_page(RawMapCursor entries) {
+  constexpr int kMostEntries = 128;
+  page_.clear();
+  bool may_have_more = true;
+  RawMapEntry entry;
+  for (int count = 0; count < kMostEntries && page_.size() < shared_.size() / 2; ++count) {
+    may_have_more = entries.next(entry);
+    if (!may_have_more) {
+      break;
+    }
+    page_.write_blob(entry.key);
+    entry.value ? page_.write_blob(*entry.value) : page_.write(kNull);
+  }
+  page_.write(may_have_more);
+  return reply(page_.view());
+}
+
+}  // namespace cairn::jni
