@@ -70,6 +70,13 @@ std::optional<RawQueueElement> RawQueue::peek() const {
   return head != nullptr ? std::optional(RawQueueElement{head->first, head->second}) : std::nullopt;
 }
 
+std::optional<std::string_view> RawQueue::peek(KeyGroup group) const {
+  BackendCore& core = context_.core();
+  core.require_own(group);
+  const std::string* head = heads_of(core, *state_).of(group);
+  return head != nullptr ? std::optional<std::string_view>(*head) : std::nullopt;
+}
+
 void RawQueue::pop() const {
   if (const auto head = peek()) {
     remove(*head);

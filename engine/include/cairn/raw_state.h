@@ -208,6 +208,9 @@ class RawQueue {
   [[nodiscard]] std::optional<RawQueueElement> peek() const;
   void pop() const;
 
+  /// The smallest element of one group, which is valid as long.
+  [[nodiscard]] std::optional<std::string_view> peek(KeyGroup group) const;
+
   /// One group's elements in order, each valid until the next.
   [[nodiscard]] Stream<std::string_view> elements(KeyGroup group) const;
 

@@ -65,11 +65,6 @@ std::function<std::size_t(std::string_view)> measure_with(const JavaObject& func
   };
 }
 
-bool is_head(const RawQueue& queue, std::string_view element) {
-  const std::optional<RawQueueElement> head = queue.peek();
-  return head && head->bytes == element;
-}
-
 }  // namespace
 
 Store::Store(const StoreSpec& spec, const MemoryBudget& memory, std::span<char> shared,
@@ -193,31 +188,37 @@ jint Store::execute_on_map(const RawMapState& map, const Request& request) {
 
 jint Store::execute_on_queue(const RawQueue& queue, const Request& request) {
   using enum Operation;
+  const KeyGroup group = request.group;
+  bool tells_first = true;
   switch (request.operation) {
-    case queue_add:
-      queue.add({request.value, request.group});
-      return is_head(queue, request.value) ? 1 : 0;
-    case queue_remove: {
-      const bool was_head = is_head(queue, request.value);
-      queue.remove({request.value, request.group});
-      return was_head ? 1 : 0;
-    }
     case queue_count:
       return static_cast<jint>(
           std::min<std::uint64_t>(queue.count(), std::numeric_limits<jint>::max()));
     case queue_group:
       page_.clear();
-      for (const std::string_view element : queue.elements(request.group)) {
+      for (const std::string_view element : queue.elements(group)) {
         page_.write_blob(element);
       }
       return reply(page_.view());
+    case queue_add:
+      tells_first = !queue.peek(group) || request.value < queue.peek(group);
+      queue.add({request.value, group});
+      break;
+    case queue_remove:
+      tells_first = queue.peek(group) == request.value;
+      queue.remove({request.value, group});
+      break;
     case queue_pop:
-      queue.pop();
-      [[fallthrough]];
+      queue.remove({queue.peek(group).value(), group});
+      break;
     default:
-      const std::optional<RawQueueElement> head = queue.peek();
-      return head ? reply(head->bytes) : kAbsent;
+      break;
   }
+  if (!tells_first) {
+    return kAbsent;
+  }
+  const std::optional<std::string_view> first = queue.peek(group);
+  return first ? reply(first) : kNull;
 }
 
 jint Store::reply(std::optional<std::string_view> bytes) {

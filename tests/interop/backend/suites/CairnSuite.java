@@ -251,6 +251,7 @@ class CairnSuite {
     }
     long before = slot.checkpoint(backend).getStateSize();
     now.set(180_000);
+    assertThat(slot.savepoint(backend).getStateSize()).isLessThan(before / 4);
     for (int waited = 0; slot.checkpoint(backend).getStateSize() > before / 4; waited++) {
       assertThat(waited).isLessThan(600);
       Thread.sleep(100);

@@ -25,9 +25,9 @@ class FlinkTtlSuite extends TtlStateTestBase {
     };
   }
 
-  /** Only a savepoint is a full snapshot. */
+  /** Its snapshots are incremental checkpoints, which keep what has not been cleaned up yet. */
   @Override
-  protected boolean fullSnapshot() {
+  public boolean isSavepoint() {
     return false;
   }
 }

@@ -1,64 +1,89 @@
 package cairn.flink;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Set;
-import java.util.stream.StreamSupport;
 import org.apache.flink.api.common.typeutils.TypeSerializer;
+import org.apache.flink.runtime.state.KeyGroupRange;
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+import org.apache.flink.runtime.state.KeyGroupRangeOffsets;
 import org.apache.flink.runtime.state.KeyGroupedInternalPriorityQueue;
 import org.apache.flink.runtime.state.Keyed;
+import org.apache.flink.runtime.state.PriorityComparable;
+import org.apache.flink.runtime.state.heap.AbstractHeapPriorityQueueElement;
+import org.apache.flink.runtime.state.heap.HeapPriorityQueue;
 import org.apache.flink.util.CloseableIterator;
 import org.apache.flink.util.FlinkRuntimeException;
 
-/** Timers, in the order of their bytes. The head is cached, since Flink asks for it at every step. */
-final class CairnQueue<T extends Keyed<?>> implements KeyGroupedInternalPriorityQueue<T> {
+/**
+ * Timers. Cairn orders those of a key group by their bytes, and Java keeps the first of each group,
+ * so that looking at the head needs no call.
+ */
+final class CairnQueue<T extends PriorityComparable<? super T> & Keyed<?>> implements KeyGroupedInternalPriorityQueue<T> {
   private static final byte[] NO_ADDRESS = {};
 
   private final CairnKeyedBackend<?> backend;
   private final int number;
   private final TypeSerializer<T> serializer;
   private final Exchange exchange = new Exchange();
-  private boolean knowsHead;
-  private T head;
+  private final List<Head> byGroup = new ArrayList<>();
+  private final HeapPriorityQueue<Head> heads =
+      new HeapPriorityQueue<>((left, right) -> left.element.comparePriorityTo(right.element), 16);
+
+  /** It is among the heads while it has an element. */
+  private final class Head extends AbstractHeapPriorityQueueElement {
+    private final int keyGroup;
+    private T element;
+
+    Head(int keyGroup) {
+      this.keyGroup = keyGroup;
+    }
+  }
 
   CairnQueue(CairnKeyedBackend<?> backend, StateCatalog.Opened<?, ?, T> opened) {
     this.backend = backend;
     number = opened.number;
     serializer = opened.serializer;
+    for (int keyGroup : backend.getKeyGroupRange()) {
+      Head head = new Head(keyGroup);
+      byGroup.add(head);
+      update(head, Operation.QUEUE_PEEK, null);
+    }
   }
 
   @Override
   public T peek() {
-    if (!knowsHead) {
-      readHead(Operation.QUEUE_PEEK);
-    }
-    return head;
+    return heads.isEmpty() ? null : heads.peek().element;
   }
 
   @Override
   public T poll() {
     T first = peek();
     if (first != null) {
-      readHead(Operation.QUEUE_POP);
+      update(heads.peek(), Operation.QUEUE_POP, null);
     }
     return first;
   }
 
   @Override
   public boolean add(T element) {
-    return change(Operation.QUEUE_ADD, element);
+    Head head = headFor(element);
+    return update(head, Operation.QUEUE_ADD, element) && heads.peek() == head;
   }
 
   @Override
   public boolean remove(T element) {
-    return change(Operation.QUEUE_REMOVE, element);
+    Head head = headFor(element);
+    boolean wasFirst = heads.peek() == head;
+    return update(head, Operation.QUEUE_REMOVE, element) && wasFirst;
   }
 
   @Override
   public boolean isEmpty() {
-    return peek() == null;
+    return heads.isEmpty();
   }
 
   /** It reads them all. */
@@ -77,9 +102,7 @@ final class CairnQueue<T extends Keyed<?>> implements KeyGroupedInternalPriority
   @Override
   public CloseableIterator<T> iterator() {
     return CloseableIterator.adapterForIterator(
-        StreamSupport.stream(backend.getKeyGroupRange().spliterator(), false)
-            .flatMap(group -> getSubsetForKeyGroup(group).stream())
-            .iterator());
+        byGroup.stream().flatMap(head -> getSubsetForKeyGroup(head.keyGroup).stream()).iterator());
   }
 
   @Override
@@ -92,17 +115,29 @@ final class CairnQueue<T extends Keyed<?>> implements KeyGroupedInternalPriority
     return elements;
   }
 
-  private boolean change(Operation operation, T element) {
+  private Head headFor(T element) {
     int keyGroup = KeyGroupRangeAssignment.assignToKeyGroup(element.getKey(), backend.getNumberOfKeyGroups());
-    boolean isHead = execute(operation, keyGroup, element) != 0;
-    knowsHead &= !isHead;
-    return isHead;
+    KeyGroupRange own = backend.getKeyGroupRange();
+    if (!own.contains(keyGroup)) {
+      throw KeyGroupRangeOffsets.newIllegalKeyGroupException(keyGroup, own);
+    }
+    return byGroup.get(keyGroup - own.getStartKeyGroup());
   }
 
-  private void readHead(Operation operation) {
-    knowsHead = false;
-    head = execute(operation, 0, null) < 0 ? null : readElement();
-    knowsHead = true;
+  /** Says whether the group's head has changed. */
+  private boolean update(Head head, Operation operation, T element) {
+    int result = execute(operation, head.keyGroup, element);
+    if (result == Store.ABSENT) {
+      return false;
+    }
+    if (head.element != null) {
+      heads.remove(head);
+    }
+    head.element = result == Store.NULL ? null : readElement();
+    if (head.element != null) {
+      heads.add(head);
+    }
+    return true;
   }
 
   private int execute(Operation operation, int keyGroup, T element) {

@@ -27,11 +27,13 @@ enum Operation {
   MAP_PAGE,
   MAP_PAGE_AFTER,
 
-  /** These two give 1 if the element is, or was, the head. */
-  QUEUE_ADD(false),
-  QUEUE_REMOVE(false),
+  /**
+   * These four give the key group's first element, or {@link Store#NULL} if it has none. Adding and
+   * removing give that only if it has changed.
+   */
+  QUEUE_ADD,
+  QUEUE_REMOVE,
   QUEUE_PEEK,
-  /** It gives the new head. */
   QUEUE_POP,
   QUEUE_COUNT(false),
   /** The elements of a key group, each after its length. */

@@ -143,11 +143,13 @@ final class StateCatalog<K> {
           "The new namespace serializer (" + namespaces + ofState + " must be compatible with the old one.");
     }
     meta.checkStateMetaInfo(descriptor);
+    // This fixes the previous serializer, whose snapshot Flink 2.2 changes as it compares them.
+    TypeSerializer<V> previous = meta.getStateSerializer();
     TypeSerializer<V> serializer = descriptor.getSerializer();
     TypeSerializerSchemaCompatibility<V> ofValues = meta.updateStateSerializer(serializer);
     if (ofValues.isIncompatible()) {
       throw new StateMigrationException(
-          "The new state serializer (" + serializer + ofState + " must not be incompatible with the old one.");
+          "The new state serializer (" + serializer + ofState + " must not be incompatible with the old state serializer (" + previous + ").");
     }
     if (ofValues.isCompatibleAfterMigration() && descriptor.getType() == StateDescriptor.Type.MAP
         && !keepsMapKeys(meta.getPreviousStateSerializerSnapshot(), meta.getStateSerializer())) {
