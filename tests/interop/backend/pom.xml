@@ -40,7 +40,7 @@
     <dependency>
       <groupId>org.mockito</groupId>
       <artifactId>mockito-core</artifactId>
-      <version>5.14.2</version>
+      <version>3.12.4</version>
     </dependency>
     <dependency>
       <groupId>org.hamcrest</groupId>

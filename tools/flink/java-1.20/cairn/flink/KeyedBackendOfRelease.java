@@ -2,6 +2,7 @@ package cairn.flink;
 
 import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.configuration.ReadableConfig;
+import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.runtime.state.AbstractKeyedStateBackend;
 import org.apache.flink.runtime.state.InternalKeyContextImpl;
 import org.apache.flink.runtime.state.StateBackend.KeyedStateBackendParameters;
@@ -17,7 +18,7 @@ abstract class KeyedBackendOfRelease<K> extends AbstractKeyedStateBackend<K> {
         parameters.getEnv().getExecutionConfig(),
         parameters.getTtlTimeProvider(),
         LatencyTrackingStateConfig.newBuilder().configure(config).setMetricGroup(parameters.getMetricGroup()).build(),
-        parameters.getCancelStreamRegistry(),
+        new CloseableRegistry(), // That of the parameters ends with the restore.
         new InternalKeyContextImpl<>(parameters.getKeyGroupRange(), parameters.getNumberOfKeyGroups()));
   }
 

@@ -114,7 +114,7 @@ final class CairnKeyedBackend<K> extends KeyedBackendOfRelease<K> {
       return DoneFuture.of(SnapshotResult.empty());
     }
     return new Checkpoint(this, states, id, streams, options.getCheckpointType().getSharingFilesStrategy())
-        .toAsyncSnapshotFutureTask(cancelStreamRegistry);
+        .toFuture(cancelStreamRegistry);
   }
 
   @Override

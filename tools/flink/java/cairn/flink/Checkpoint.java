@@ -1,5 +1,6 @@
 package cairn.flink;
 
+import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -10,10 +11,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.TreeMap;
-import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.RunnableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import org.apache.flink.core.fs.CloseableRegistry;
 import org.apache.flink.core.memory.DataOutputViewStreamWrapper;
 import org.apache.flink.runtime.checkpoint.SnapshotType.SharingFilesStrategy;
 import org.apache.flink.runtime.checkpoint.filemerging.FileMergingSnapshotManager;
@@ -66,16 +71,50 @@ final class Checkpoint extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHa
     capture = backend.store.capture(id);
   }
 
-  @Override
-  protected SnapshotResult<KeyedStateHandle> callInternal() throws Exception {
-    try {
-      KeyedStateHandle handle = store();
-      if (snapshotCloseableRegistry.isClosed()) {
-        throw new CancellationException();
+  /** The rest, which ends when the registry is closed. Unless it gives a result, it leaves nothing. */
+  RunnableFuture<SnapshotResult<KeyedStateHandle>> toFuture(CloseableRegistry ofTask) throws IOException {
+    Task task = new Task(ofTask);
+    ofTask.registerCloseable(task);
+    return task;
+  }
+
+  /** Flink's own would leave the files behind if it were cancelled as it finishes. */
+  private final class Task extends FutureTask<SnapshotResult<KeyedStateHandle>> implements Closeable {
+    private final CloseableRegistry ofTask;
+
+    Task(CloseableRegistry ofTask) {
+      super(Checkpoint.this);
+      this.ofTask = ofTask;
+    }
+
+    @Override
+    public void close() {
+      cancel(true);
+    }
+
+    @Override
+    protected void set(SnapshotResult<KeyedStateHandle> result) {
+      super.set(result);
+      if (isCancelled()) {
+        discardUploads();
       }
-      return SnapshotResult.of(handle);
-    } catch (Exception | Error failure) {
-      uploaded.forEach(StateUtil::discardStateObjectQuietly);
+    }
+
+    @Override
+    protected void done() {
+      ofTask.unregisterCloseable(this);
+      if (isCancelled()) {
+        Checkpoint.this.cancel();
+      }
+    }
+  }
+
+  @Override
+  protected SnapshotResult<KeyedStateHandle> callInternal() throws IOException {
+    try {
+      return SnapshotResult.of(store());
+    } catch (IOException | RuntimeException | Error failure) {
+      discardUploads();
       throw failure;
     }
   }
@@ -83,6 +122,10 @@ final class Checkpoint extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHa
   @Override
   protected void cleanupProvidedResources() {
     capture.close();
+  }
+
+  private void discardUploads() {
+    uploaded.forEach(StateUtil::discardStateObjectQuietly);
   }
 
   private KeyedStateHandle store() throws IOException {
@@ -127,22 +170,37 @@ final class Checkpoint extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHa
   private StreamStateHandle uploadFile(Path file, CheckpointedStateScope scope) throws IOException {
     return upload(scope, out -> {
       try (InputStream in = Files.newInputStream(file)) {
-        IOUtils.copyBytes(in, out, COPY_BYTES, false);
+        byte[] buffer = new byte[COPY_BYTES];
+        for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+          if (snapshotCloseableRegistry.isClosed()) {
+            throw new IOException("The checkpoint has been cancelled.");
+          }
+          out.write(buffer, 0, count);
+        }
       }
     });
   }
 
   private StreamStateHandle upload(CheckpointedStateScope scope, ThrowingConsumer<OutputStream, IOException> content)
       throws IOException {
+    CompletableFuture<Void> ended = new CompletableFuture<>();
     try (CheckpointStateOutputStream out = streams.createCheckpointStateOutputStream(scope)) {
-      snapshotCloseableRegistry.registerCloseable(out);
+      // A stream that another thread closes as it creates its file leaves that behind. So only one
+      // that is stuck is closed that way.
+      Closeable stop = () -> {
+        ended.completeOnTimeout(null, 1, TimeUnit.SECONDS).join();
+        IOUtils.closeQuietly(out);
+      };
+      snapshotCloseableRegistry.registerCloseable(stop);
       content.accept(out);
-      if (!snapshotCloseableRegistry.unregisterCloseable(out)) {
+      if (!snapshotCloseableRegistry.unregisterCloseable(stop)) {
         throw new IOException("The checkpoint has been cancelled.");
       }
       StreamStateHandle handle = out.closeAndGetHandle();
       uploaded.add(handle);
       return handle;
+    } finally {
+      ended.complete(null);
     }
   }
 }
