@@ -2,11 +2,14 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/engine/(columnar|paimon)/")
 add_library(cairn STATIC ${sources})
 add_library(cairn::cairn ALIAS cairn)
+set_source_files_properties(support/version.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_DEFINITIONS CAIRN_VERSION="${PROJECT_VERSION}")
 cairn_own_code(cairn)
 cairn_precompile_headers(cairn)
 set_target_properties(cairn PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_options(cairn PRIVATE -fno-semantic-interposition)
-target_include_directories(cairn PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(cairn PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                           PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cairn PUBLIC cairn_formats Threads::Threads
                       PRIVATE PkgConfig::RocksDB PkgConfig::xxHash fmt::fmt spdlog::spdlog)
 
@@ -21,7 +24,7 @@ function(cairn_arrow_component target)
 endfunction()
 
 if(CAIRN_BUILD_COLUMNAR)
-  include(find_arrow.cmake)
+  include(${PROJECT_SOURCE_DIR}/tools/package/find_arrow.cmake)
   if(TARGET cairn_arrow)
     add_subdirectory(paimon)
   else()

@@ -4,7 +4,8 @@ cairn_own_code(cairn_formats)
 cairn_precompile_headers(cairn_formats)
 set_target_properties(cairn_formats PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_compile_features(cairn_formats PUBLIC cxx_std_20)
-target_include_directories(cairn_formats PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(cairn_formats PRIVATE cairn_proto fmt::fmt nlohmann_json::nlohmann_json
+target_include_directories(cairn_formats PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                           PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(cairn_formats PRIVATE cairn_proto fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
                       PkgConfig::xxHash PkgConfig::Zstd
                       PkgConfig::Snappy PkgConfig::MurmurHash PkgConfig::IsaL)

@@ -40,7 +40,7 @@ void JsonLinesSplitter::add(std::string_view bytes) {
 
 void JsonLinesSplitter::detect_charset() {
   if (undecoded_.starts_with("\x1F\x8B") || undecoded_.starts_with("PK")) {
-    fail(ErrorKind::misuse, "the file is compressed; unpack it first");
+    fail(ErrorKind::bad_input, "the file is compressed; unpack it first");
   }
   charset_ = Charset::utf8;
   if (undecoded_.starts_with("\xFF\xFE") || (undecoded_[0] != '\0' && undecoded_[1] == '\0')) {
@@ -54,7 +54,7 @@ void JsonLinesSplitter::detect_charset() {
 void JsonLinesSplitter::finish() {
   add_utf8(std::exchange(undecoded_, {}));
   if (depth_ > 0 || in_array_) {
-    fail(ErrorKind::misuse, "the file ends in the middle of {}",
+    fail(ErrorKind::bad_input, "the file ends in the middle of {}",
          depth_ > 0 ? "this row" : "an array");
   }
 }
@@ -86,14 +86,14 @@ void JsonLinesSplitter::between_objects(char letter) {
     in_array_ = !in_array_;
   } else if (std::string_view(" \t\r\n,\x1A").find(letter) == std::string_view::npos &&
              kUtf8Mark.find(letter) == std::string_view::npos) {
-    fail(ErrorKind::misuse, "expected a row, which is a JSON object, found {}",
+    fail(ErrorKind::bad_input, "expected a row, which is a JSON object, found {}",
          quote({&letter, 1}));
   }
 }
 
 bool JsonLinesSplitter::within_object(char letter) {
   if (in_string_ ? is_line_end(letter) : letter == '{' && is_line_end(previous_)) {
-    fail(ErrorKind::misuse, "the row is cut short: a closing {} is missing",
+    fail(ErrorKind::bad_input, "the row is cut short: a closing {} is missing",
          in_string_ ? "quote" : "brace");
   }
   if (in_string_) {

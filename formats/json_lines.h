@@ -16,7 +16,7 @@ inline std::string_view take_line(std::string_view& lines) {
 }
 
 /// Cuts text that comes in pieces into its outermost JSON objects, without parsing them. White
-/// space, commas and the brackets of an array may lie between them. Anything else is `misuse`.
+/// space, commas and the brackets of an array may lie between them. Anything else is `bad_input`.
 class JsonLinesSplitter {
  public:
   using Visit = std::function<void(std::string_view object, std::uint64_t line)>;

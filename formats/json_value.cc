@@ -88,7 +88,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
     std::string_view problem = error.what();
     problem = problem.substr(0, problem.find("; last read"));  // which may be huge, and not text
     const std::size_t dash = problem.find(" - ");
-    fail(ErrorKind::misuse, "it is not JSON: {}",
+    fail(ErrorKind::bad_input, "it is not JSON: {}",
          dash == std::string_view::npos ? problem.substr(0, 200) : problem.substr(dash + 3));
   }
 
@@ -102,7 +102,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
 
   bool open(JsonKind kind) {
     if (open_.size() == kMaxJsonDepth) {
-      fail(ErrorKind::misuse, "it is nested more than {} deep", kMaxJsonDepth);
+      fail(ErrorKind::bad_input, "it is nested more than {} deep", kMaxJsonDepth);
     }
     add({kind});
     open_.push_back(open_.empty() ? &root : &open_.back()->items.back());
@@ -221,7 +221,7 @@ const JsonValue* JsonValue::find(std::string_view name) const {
 const JsonValue& JsonValue::at(std::string_view name) const {
   const JsonValue* field = find(name);
   if (field == nullptr) {
-    fail(ErrorKind::misuse, "the field {} is missing", quote(name));
+    fail(ErrorKind::bad_input, "the field {} is missing", quote(name));
   }
   return *field;
 }
@@ -229,7 +229,7 @@ const JsonValue& JsonValue::at(std::string_view name) const {
 void JsonValue::fail_expecting(std::string_view expected) const {
   constexpr std::size_t kShownBytes = 60;
   const std::string found = canonical();
-  fail(ErrorKind::misuse, "expected {}, found {}{}", expected, found.substr(0, kShownBytes),
+  fail(ErrorKind::bad_input, "expected {}, found {}{}", expected, found.substr(0, kShownBytes),
        found.size() > kShownBytes ? "..." : "");
 }
 

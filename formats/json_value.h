@@ -9,7 +9,7 @@ namespace cairn::detail {
 
 /// Parsed JSON that keeps what a JSON library's own tree loses: the digits of numbers, and the lone
 /// surrogates that Java's strings and Cairn's escaped bytes need. An accessor that does not fit the
-/// value fails with `misuse`, and says what it expected.
+/// value fails with `bad_input`, and says what it expected.
 struct JsonValue {
   enum class Kind : std::uint8_t { null, boolean, number, string, array, object };
 
@@ -45,7 +45,7 @@ struct JsonValue {
   std::vector<std::string> names = {};  ///< Of an object's items.
 };
 
-/// Fails with `misuse` unless the text is one JSON value.
+/// Fails with `bad_input` unless the text is one JSON value.
 JsonValue parse_json(std::string_view text);
 
 }  // namespace cairn::detail

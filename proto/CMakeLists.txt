@@ -15,7 +15,7 @@ function(cairn_add_protos target)
   add_library(${target} STATIC ${sources})
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} SYSTEM PUBLIC ${root})
+  target_include_directories(${target} SYSTEM PUBLIC $<BUILD_INTERFACE:${root}>)
   target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
 endfunction()
 

@@ -10,9 +10,11 @@ include(Catch)
 
 cairn_add_protos(cairn_test_proto support/sample.proto)
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS fixtures/flink.tar.xz)
-file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/flink.tar.xz
-     DESTINATION ${PROJECT_BINARY_DIR}/fixtures)
+file(GLOB archives CONFIGURE_DEPENDS fixtures/*.tar.xz)
+foreach(archive IN LISTS archives)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${archive})
+  file(ARCHIVE_EXTRACT INPUT ${archive} DESTINATION ${PROJECT_BINARY_DIR}/fixtures)
+endforeach()
 
 add_library(cairn_test_job STATIC reliability/job.cc)
 cairn_own_code(cairn_test_job)

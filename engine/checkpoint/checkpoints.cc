@@ -63,6 +63,12 @@ Checkpoint Checkpoints::begin(const CheckpointOptions& options) {
   return Checkpoint(std::move(round));
 }
 
+Pending<Snapshot> Checkpoints::take(RawBackend& backend) {
+  const Checkpoint checkpoint = begin();
+  checkpoint.add(backend);
+  return checkpoint.commit();
+}
+
 void Checkpoints::pin(CheckpointId id) { set_pinned(id, true); }
 void Checkpoints::unpin(CheckpointId id) { set_pinned(id, false); }
 

@@ -15,13 +15,13 @@ Conversion convert(const Snapshot& from, const std::filesystem::path& directory,
   detail::require_nothing_in_flight(
       edited.info());  // they may be on their way from a dropped operator
   edited = drop_states(edited, options.drop_states, changes);
-  edited = drop_operators(edited, options.drop_operators, changes);
+  edited = drop_uids(edited, options.drop_uids, changes);
   // Keys go first, so that a patch can give one of them new state.
   edited = drop_keys(edited, options.drop_keys, changes);
   if (options.patch) {
     edited = apply_patch(edited, *options.patch, changes);
   }
-  edited = rename_operators(edited, options.rename_operators, changes);
+  edited = rename_uids(edited, options.rename_uids, changes);
 
   detail::require_complete(edited.info());
   detail::Rescaling rescaling(edited, options, changes);

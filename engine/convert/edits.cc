@@ -76,8 +76,7 @@ void set_operator(SubtaskState& subtask, const std::string& name_or_id) {
   subtask.operator_id = is_id ? id : flink::operator_id(name_or_id);
 }
 
-Snapshot drop_operators(const Snapshot& from, const std::vector<std::string>& names,
-                        Changes& changes) {
+Snapshot drop_uids(const Snapshot& from, const std::vector<std::string>& names, Changes& changes) {
   Snapshot rest = from;
   std::set<std::string> ids;
   for (const std::string& name : names) {
@@ -124,7 +123,7 @@ Snapshot discard_in_flight(const Snapshot& from, Changes& changes) {
   return make_snapshot(std::move(data));
 }
 
-Snapshot rename_operators(const Snapshot& from, const NamePairs& names, Changes& changes) {
+Snapshot rename_uids(const Snapshot& from, const NamePairs& names, Changes& changes) {
   SnapshotData data = from.data();
   std::map<std::string, std::string> new_names;  // by old id, so that two operators can swap
   for (const auto& [old_name, new_name] : names) {

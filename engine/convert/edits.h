@@ -33,11 +33,10 @@ class Changes {
 
 using NamePairs = std::vector<std::pair<std::string, std::string>>;
 
-Snapshot drop_operators(const Snapshot& from, const std::vector<std::string>& names,
-                        Changes& changes);
+Snapshot drop_uids(const Snapshot& from, const std::vector<std::string>& names, Changes& changes);
 Snapshot drop_states(const Snapshot& from, const NamePairs& states, Changes& changes);
 Snapshot discard_in_flight(const Snapshot& from, Changes& changes);
-Snapshot rename_operators(const Snapshot& from, const NamePairs& names, Changes& changes);
+Snapshot rename_uids(const Snapshot& from, const NamePairs& names, Changes& changes);
 Snapshot drop_keys(const Snapshot& from, const NamePairs& keys, Changes& changes);
 Snapshot apply_patch(const Snapshot& from, const std::filesystem::path& rows, Changes& changes);
 

@@ -25,7 +25,7 @@ Type guess_type(const JsonValue& value, bool lists) {
                                                                  : TypeKind::float64};
   }
   if (value.items.empty()) {
-    fail(ErrorKind::misuse,
+    fail(ErrorKind::bad_input,
          "{} does not show a type; start the state with a fuller row, or take the types from a "
          "snapshot with --like",
          value.canonical());
@@ -49,7 +49,7 @@ Type guess_type(const JsonValue& value, bool lists) {
 Type guess_checked(const JsonValue& value, bool lists) {
   Type type = guess_type(value, lists);
   if (const auto flaw = find_flaw(type)) {
-    fail(ErrorKind::misuse, "its type cannot be stored: {}", *flaw);
+    fail(ErrorKind::bad_input, "its type cannot be stored: {}", *flaw);
   }
   return type;
 }
@@ -73,13 +73,13 @@ StateInfo guess_state(const JsonValue& row) {
   if (std::ranges::any_of(row.names, [&](const std::string& name) {
         return name.ends_with("_hex") && has_field(row, name);
       })) {
-    fail(ErrorKind::misuse,
+    fail(ErrorKind::bad_input,
          "a row in hex does not show its types; take them from a snapshot with --like");
   }
   StateInfo state{.name = row.at("state").string(),
                   .kind = kind_of_row(row).value_or(guess_kind(row))};
   if (state.name.empty() || state.name.size() > flink::kMaxNameBytes) {
-    fail(ErrorKind::misuse, "the name of a state must have from 1 to {} bytes",
+    fail(ErrorKind::bad_input, "the name of a state must have from 1 to {} bytes",
          flink::kMaxNameBytes);
   }
   const Type name_space =

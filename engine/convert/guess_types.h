@@ -5,7 +5,7 @@
 
 // Types for rows that come without a snapshot to take them from. Integers are int64, other numbers
 // float64, arrays of one type lists and others tuples, and objects structs. Where JSON does not
-// tell, as with null or an empty array, it is a `misuse` error.
+// tell, as with null or an empty array, it is a `bad_input` error.
 
 namespace cairn::detail {
 

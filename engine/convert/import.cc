@@ -40,7 +40,7 @@ class ImportedSource final : public SortedSource {
                         return Verdict::replace;
                       }
                       if (in.rest() != value) {
-                        fail(ErrorKind::misuse,
+                        fail(ErrorKind::bad_input,
                              "{}, line {}: line {} gives the same entry another value", file_, line,
                              previous.line);
                       }
@@ -85,7 +85,7 @@ class Importer {
 
   void add(const JsonValue& json, std::uint64_t line) {
     if (is_deletion(json)) {
-      fail(ErrorKind::misuse, "only a patch can delete");
+      fail(ErrorKind::bad_input, "only a patch can delete");
     }
     ImportedOperator& op = find_operator(json.at("uid").string());
     ImportedState& state = find_state(op, json);
@@ -108,14 +108,14 @@ class Importer {
     } else if (state.info.kind != StateKind::broadcast) {
       state.elements.push_back(std::move(*row.value));
     } else if (state.entries.emplace(row.key, *row.value).first->second != *row.value) {
-      fail(ErrorKind::misuse, "an earlier row gives the same entry another value");
+      fail(ErrorKind::bad_input, "an earlier row gives the same entry another value");
     }
   }
 
   Snapshot finish(std::vector<std::string>& notes) {
     sorter_->finish();
     if (operators_.empty()) {
-      fail(ErrorKind::misuse, "{} has no rows", file_);
+      fail(ErrorKind::bad_input, "{} has no rows", file_);
     }
     if (empty_rows_ > 0) {
       notes.push_back(
@@ -160,7 +160,7 @@ class Importer {
     const StateInfo info =
         like_ ? op.info.states[detail::find_state(op.info, name, keyed)] : guess_state(row);
     if (op.states.size() == flink::kMaxStates) {
-      fail(ErrorKind::misuse, "an operator can have only {} states", flink::kMaxStates);
+      fail(ErrorKind::bad_input, "an operator can have only {} states", flink::kMaxStates);
     }
     if (keyed && op.info.key_type.kind == TypeKind::none) {
       op.info.key_type = guess_key_type(row.at("key"));
@@ -200,7 +200,7 @@ class Importer {
 
   static void check_unchanged(const ImportedState& state, const JsonValue& row) {
     if (!state.shown.contains(essence_of(row))) {
-      fail(ErrorKind::misuse,
+      fail(ErrorKind::bad_input,
            "state {} has no key, so it is taken from the --like snapshot, which lacks this row; "
            "change it with `cairn convert --patch`",
            quote(state.info.name));

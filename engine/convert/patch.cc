@@ -156,7 +156,7 @@ class Patcher {
                  std::uint64_t line) {
     const std::span<Part> parts = data.parts_of(op);
     if (parts[op.partitioning.subtask_of_group(row.group)].finished) {
-      fail(ErrorKind::misuse, "the subtask of this key has finished, so it can have no state");
+      fail(ErrorKind::bad_input, "the subtask of this key has finished, so it can have no state");
     }
     auto& source = sources[op.id];
     if (source == nullptr) {
@@ -166,7 +166,8 @@ class Patcher {
     const auto [place, added] = source->rows[row.group][state.name].try_emplace(
         std::move(row.key), PatchedSource::Row{row.value, line});
     if (!added && place->second.value != row.value) {
-      fail(ErrorKind::misuse, "line {} patches the same entry in another way", place->second.line);
+      fail(ErrorKind::bad_input, "line {} patches the same entry in another way",
+           place->second.line);
     }
   }
 

@@ -26,11 +26,10 @@ void count_states(KeyedSource& source, OperatorInfo& op, ProgressMeter& meter) {
 }  // namespace
 }  // namespace detail
 
-SnapshotInfo count_entries(const Snapshot& snapshot,
-                           const std::optional<std::string>& only_operator,
+SnapshotInfo count_entries(const Snapshot& snapshot, const std::optional<std::string>& only_uid,
                            const Progress& progress) {
   SnapshotInfo info = snapshot.info();
-  info.operators = detail::operators_in(snapshot, {only_operator});
+  info.operators = detail::operators_in(snapshot, {only_uid});
   detail::ProgressMeter meter(progress, "counting", info.operators);
   for (OperatorInfo& op : info.operators) {
     try {

@@ -256,7 +256,7 @@ DiffSummary diff(const Snapshot& before, const Snapshot& after, const DiffOption
     }
   }
   DiffSummary summary;
-  if (!options.scope.operator_name && before.data().master_states != after.data().master_states) {
+  if (!options.scope.uid && before.data().master_states != after.data().master_states) {
     ++summary.changed_attachments;
     summary.notes.emplace_back("the master state differs");
   }

@@ -13,7 +13,7 @@ std::vector<OperatorInfo> operators_in(const Snapshot& snapshot, const Scope& sc
                                        bool allow_none) {
   std::vector<OperatorInfo> operators = snapshot.info().operators;
   try {
-    if (const auto& name = scope.operator_name) {
+    if (const auto& name = scope.uid) {
       operators = {snapshot.find_operator(*name)};
       operators[0].name = operators[0].id == flink::operator_id(*name) ? *name : operators[0].name;
     }

@@ -29,20 +29,20 @@ std::string field_bytes(const JsonValue& row, const std::string& name, const Enc
     if (std::optional<std::string> bytes = unedited_hex(row, name, encoding)) {
       // A value that does not decode is dumped as hex, and has to get back in.
       if (name != "value" && !encoding.is_one_value(*bytes)) {
-        fail(ErrorKind::misuse, "its hex form is not one value of the type");
+        fail(ErrorKind::bad_input, "its hex form is not one value of the type");
       }
       return std::move(*bytes);
     }
     static const JsonValue kNull = parse_json("null");
     const JsonValue* shown = row.find(name);
     if (shown == nullptr && encoding.traits.fixed_bytes.value_or(2) > 1) {
-      fail(ErrorKind::misuse, "it is missing");
+      fail(ErrorKind::bad_input, "it is missing");
     }
     ByteWriter out;
     encoding.from_json(shown != nullptr ? *shown : kNull, out);
     return std::string(out.view());
   } catch (const Error& error) {
-    fail(ErrorKind::misuse, "field {}: {}", quote(name), error.what());
+    fail(ErrorKind::bad_input, "field {}: {}", quote(name), error.what());
   }
 }
 
@@ -62,10 +62,10 @@ void check_row_fields(const JsonValue& row) {
   }
   for (const std::string& name : row.names) {
     if (std::ranges::find(kFields, name) == kFields.end()) {
-      fail(ErrorKind::misuse, "a row has no field {}", quote(name));
+      fail(ErrorKind::bad_input, "a row has no field {}", quote(name));
     }
     if (&row.at(name) != &row.items[static_cast<std::size_t>(&name - row.names.data())]) {
-      fail(ErrorKind::misuse, "the field {} is there twice", quote(name));
+      fail(ErrorKind::bad_input, "the field {} is there twice", quote(name));
     }
   }
 }
@@ -99,7 +99,7 @@ RowParser::Row RowParser::parse(const JsonValue& row) const {
   };
   try {
     if (const auto kind = kind_of_row(row); kind && in_flink(*kind) != in_flink(state_.kind)) {
-      fail(ErrorKind::misuse, "the row's kind is {}", to_string(*kind));
+      fail(ErrorKind::bad_input, "the row's kind is {}", to_string(*kind));
     }
     Row parsed = parse_key(row);
     const bool is_element = !is_keyed(state_.kind) && state_.kind != StateKind::broadcast;
@@ -107,7 +107,7 @@ RowParser::Row RowParser::parse(const JsonValue& row) const {
     check_size("value", parsed.value ? parsed.value->size() : 0, kMaxValueBytes);
     return parsed;
   } catch (const Error& error) {
-    fail(ErrorKind::misuse, "{} (state {} is {})", error.what(), quote(state_.name),
+    fail(ErrorKind::bad_input, "{} (state {} is {})", error.what(), quote(state_.name),
          describe(state_));
   }
 }
@@ -128,7 +128,7 @@ RowParser::Row RowParser::parse_key(const JsonValue& row) const {
   Row parsed;
   if (splitter.key->traits.hashable) {
     if (splitter.key->traits.scalar && row.find("key_hex") == nullptr && row.at("key").is_null()) {
-      fail(ErrorKind::misuse, "the key is null");
+      fail(ErrorKind::bad_input, "the key is null");
     }
     ByteReader in(key);
     parsed.group = partitioning_.key_group_of_hash(splitter.key->hash(in));
@@ -137,7 +137,7 @@ RowParser::Row RowParser::parse_key(const JsonValue& row) const {
         with_context("only the job knows the hash of its keys, so the row needs its key group",
                      [&] { return row.at("key_group").integer<KeyGroup>(); });
     if (parsed.group >= partitioning_.max_parallelism()) {
-      fail(ErrorKind::misuse, "there is no key group {} at max parallelism {}", parsed.group,
+      fail(ErrorKind::bad_input, "there is no key group {} at max parallelism {}", parsed.group,
            partitioning_.max_parallelism());
     }
   }
@@ -150,12 +150,12 @@ RowParser::Row RowParser::parse_key(const JsonValue& row) const {
 
 std::optional<std::string> RowParser::parse_value(const JsonValue& row) const {
   if (state_.kind != StateKind::map && !splitter.stored_value->traits.readable && says_null(row)) {
-    fail(ErrorKind::misuse,
+    fail(ErrorKind::bad_input,
          R"(its value needs "value_hex"; to remove the entry, add "delete":true)");
   }
   if (state_.kind == StateKind::map) {
     if (says_null(row) && state_.ttl) {
-      fail(ErrorKind::misuse,
+      fail(ErrorKind::bad_input,
            R"(a value with a TTL cannot be null; to remove the entry, add "delete":true)");
     }
     return says_null(row) ? std::string(1, kNull)

@@ -4,14 +4,14 @@
 
 namespace cairn::detail {
 
-/// Fails with `misuse` if the JSON is not an object, or has a field that no row has.
+/// Fails with `bad_input` if the JSON is not an object, or has a field that no row has.
 void check_row_fields(const JsonValue& row);
 
 /// The kind that a row names, if it does.
 std::optional<StateKind> kind_of_row(const JsonValue& row);
 
 /// Turns rows of one state, as `cairn dump` writes them, into stored bytes. A row that does not fit
-/// is a `misuse` error that names the field.
+/// is a `bad_input` error that names the field.
 class RowParser {
  public:
   struct Row {

@@ -1,5 +1,5 @@
 #include <fcntl.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 
 #include <cerrno>
@@ -32,14 +32,8 @@ class UnsyncableFiles {
   }
 
  private:
-  static std::pair<dev_t, ino_t> identity_of(const fs::path& file) {
-    struct stat status = {};
-    ::stat(file.c_str(), &status);
-    return {status.st_dev, status.st_ino};
-  }
-
   std::mutex mutex_;
-  std::set<std::pair<dev_t, ino_t>> identities_;
+  std::set<FileIdentity> identities_;
 };
 
 class LocalStorage final : public Storage {

@@ -147,6 +147,12 @@ fs::path absolute_path(const fs::path& path) {
   return absolute.has_filename() ? absolute : absolute.parent_path();
 }
 
+FileIdentity identity_of(const fs::path& path) {
+  struct stat status = {};
+  return ::stat(path.c_str(), &status) == 0 ? FileIdentity({status.st_dev, status.st_ino})
+                                            : std::nullopt;
+}
+
 bool path_exists(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(fs::symlink_status(path, ignored));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -53,5 +54,9 @@ bool rename_if_absent(const fs::path& from, const fs::path& to);
 fs::path absolute_path(const fs::path& path);
 
 bool path_exists(const fs::path& path);
+
+/// The device and the inode, which hard links share. It is empty for a file that is missing.
+using FileIdentity = std::optional<std::pair<std::uint64_t, std::uint64_t>>;
+FileIdentity identity_of(const fs::path& path);
 
 }  // namespace cairn::detail

@@ -53,7 +53,7 @@ class FieldsEncoding final : public Encoding {
   void from_json(const JsonValue& value, ByteWriter& out) const override {
     for (const std::string& name : value.names) {
       if (!names_.empty() && std::ranges::count(names_, name) == 0) {
-        fail(ErrorKind::misuse, "the type has no field {}", quote(name));
+        fail(ErrorKind::bad_input, "the type has no field {}", quote(name));
       }
     }
     for (std::size_t i = 0; i < fields_.size(); ++i) {

@@ -14,7 +14,7 @@ namespace cairn::detail {
 /// All that Cairn can do with the values of a type without the program that wrote them. It is
 /// immutable, so any thread may use it.
 ///
-/// Bytes that do not fit are `damaged`, and JSON that does not is `misuse`. What the traits rule
+/// Bytes that do not fit are `damaged`, and JSON that does not is `bad_input`. What the traits rule
 /// out is `incompatible`, and so is a rare value that only its program can read, such as an
 /// instance of a subclass that the snapshot does not describe.
 class Encoding {

@@ -13,16 +13,15 @@ TEST_CASE("a checkpoint adds only new files, also after a restart", "[checkpoint
     CHECK_FALSE(checkpoints.latest().has_value());
     Counts counts(directory.options());
     counts.fill(20'000);
-    const SnapshotInfo first = start_checkpoint(checkpoints, counts.backend).wait().info();
+    const SnapshotInfo first = checkpoints.take(counts.backend).wait().info();
     CHECK(first.added_bytes == (full_bytes = first.bytes));
     counts.put("one more", 1);
-    CHECK(start_checkpoint(checkpoints, counts.backend).wait().info().added_bytes <
-          full_bytes / 20);
+    CHECK(checkpoints.take(counts.backend).wait().info().added_bytes < full_bytes / 20);
   }
   Checkpoints checkpoints(directory.storage, {.must_exist = true});
   Counts counts(directory.options(checkpoints.latest()));
   counts.put("and another", 2);
-  const Snapshot third = start_checkpoint(checkpoints, counts.backend).wait();
+  const Snapshot third = checkpoints.take(counts.backend).wait();
   CHECK(third.info().added_bytes < full_bytes / 20);
   CHECK(restored_counts(third).size() == 20'002);
   CHECK(directory.verified_ids() == Numbers{1, 2, 3});
@@ -60,7 +59,7 @@ TEST_CASE("the cut returns at once, and later writes are not in it", "[checkpoin
   std::vector<Pending<Snapshot>> pending;
   for (int round = 0; round < 3; ++round) {
     counts.put("a", round);
-    pending.push_back(start_checkpoint(checkpoints, counts.backend));
+    pending.push_back(checkpoints.take(counts.backend));
   }
   counts.put("a", 99);
   pause.wait_until_reached();
@@ -84,7 +83,7 @@ TEST_CASE("retention keeps the newest and the pinned, and only their files",
   Counts counts(directory.options());
   const auto take = [&](Checkpoints& checkpoints, int round) {
     counts.fill(500, round);
-    start_checkpoint(checkpoints, counts.backend).wait();
+    checkpoints.take(counts.backend).wait();
   };
   {
     Checkpoints checkpoints(directory.storage, {.keep = 2});
@@ -131,8 +130,7 @@ TEST_CASE("a checkpoint without all its subtasks never completes", "[checkpoint]
   Counts half(directory.options({}, 0, 2));
   half.fill(10);
 
-  CHECK_FAILS(incompatible, "parallelism 2, but only 1",
-              start_checkpoint(checkpoints, half.backend).wait());
+  CHECK_FAILS(incompatible, "parallelism 2, but only 1", checkpoints.take(half.backend).wait());
   const Checkpoint twice = checkpoints.begin();
   twice.add(half.backend);
   twice.add(half.backend);
@@ -151,16 +149,16 @@ TEST_CASE("a cancelled checkpoint leaves nothing, and loses no write", "[checkpo
   Checkpoints checkpoints(directory.watched);
   Counts counts(directory.options());
   counts.put("first", 1);
-  start_checkpoint(checkpoints, counts.backend).wait();
+  checkpoints.take(counts.backend).wait();
   counts.put("second", 2);
   Pause pause(*directory.watched, "files/");
-  const Pending<Snapshot> pending = start_checkpoint(checkpoints, counts.backend);
+  const Pending<Snapshot> pending = checkpoints.take(counts.backend);
   pause.wait_until_reached();
   pending.cancel();
   pause.resume();
   CHECK_FAILS(cancelled, "checkpoint 2 was cancelled", pending.wait());
   CHECK(directory.verified_ids() == Numbers{1});
-  CHECK(restored_counts(start_checkpoint(checkpoints, counts.backend).wait()).size() == 2);
+  CHECK(restored_counts(checkpoints.take(counts.backend).wait()).size() == 2);
 }
 
 TEST_CASE("a checkpoint that a newer one overtakes is cancelled", "[checkpoint][threads]") {
@@ -170,7 +168,7 @@ TEST_CASE("a checkpoint that a newer one overtakes is cancelled", "[checkpoint][
   counts.put("a", 1);
   const Checkpoint slow = checkpoints.begin();
   slow.add(counts.backend);
-  start_checkpoint(checkpoints, counts.backend).wait();
+  checkpoints.take(counts.backend).wait();
   CHECK_FAILS(cancelled, "overtaken by checkpoint 2", slow.commit().wait());
   CHECK(directory.verified_ids() == Numbers{2});
 }
@@ -182,7 +180,7 @@ TEST_CASE("a failed write fails its checkpoint and no other", "[checkpoint][thre
   Counts counts(directory.options());
   counts.fill(100);
   const Counts::Map first = counts.all();
-  start_checkpoint(checkpoints, counts.backend).wait();
+  checkpoints.take(counts.backend).wait();
 
   // Each attempt gets one write further, until one gets through.
   int failures = 0;
@@ -195,7 +193,7 @@ TEST_CASE("a failed write fails its checkpoint and no other", "[checkpoint][thre
     };
     was_written ? directory.watched->after_write(hook) : directory.watched->before_write(hook);
     try {
-      const Snapshot snapshot = start_checkpoint(checkpoints, counts.backend).wait();
+      const Snapshot snapshot = checkpoints.take(counts.backend).wait();
       CHECK(restored_counts(snapshot) == counts.all());
       done = true;
     } catch (const Error& error) {
@@ -214,10 +212,10 @@ TEST_CASE("a writer that sleeps through a takeover is fenced", "[checkpoint][thr
   Checkpoints old_writer(directory.watched, {.keep = 1});
   Counts old_counts(directory.options());
   old_counts.put("a", 1);
-  start_checkpoint(old_writer, old_counts.backend).wait();
+  old_writer.take(old_counts.backend).wait();
   old_counts.put("stale", 2);
   Pause pause(*directory.watched, GENERATE("files/", "manifests/"));
-  const Pending<Snapshot> stale = start_checkpoint(old_writer, old_counts.backend);
+  const Pending<Snapshot> stale = old_writer.take(old_counts.backend);
   pause.wait_until_reached();
 
   Checkpoints new_writer(directory.storage, {.keep = 1});
@@ -225,13 +223,13 @@ TEST_CASE("a writer that sleeps through a takeover is fenced", "[checkpoint][thr
   // After enough commits, the slot that the old writer is about to create is free again.
   for (int left = GENERATE(0, 3); left > 0; --left) {
     counts.put("b", left);
-    start_checkpoint(new_writer, counts.backend).wait();
+    new_writer.take(counts.backend).wait();
   }
   pause.resume();
   CHECK_FAILS(fenced, "another writer", stale.wait());
-  CHECK_FAILS(fenced, "another writer", start_checkpoint(old_writer, old_counts.backend).wait());
+  CHECK_FAILS(fenced, "another writer", old_writer.take(old_counts.backend).wait());
   CHECK(restored_counts(new_writer.latest().value()) == counts.all());
-  CHECK(restored_counts(start_checkpoint(new_writer, counts.backend).wait()) == counts.all());
+  CHECK(restored_counts(new_writer.take(counts.backend).wait()) == counts.all());
 
   const Checkpoints collector(directory.storage);
   CHECK(directory.verified_ids().size() == 1);
@@ -249,7 +247,7 @@ TEST_CASE("a writer whose unfinished file a takeover deletes is fenced", "[check
       const Checkpoints new_writer(dir / "checkpoints");
     }
   });
-  CHECK_FAILS(fenced, "another writer", start_checkpoint(old_writer, counts.backend).wait());
+  CHECK_FAILS(fenced, "another writer", old_writer.take(counts.backend).wait());
 }
 
 TEST_CASE("reading and restoring neither change a checkpoint nor depend on it",

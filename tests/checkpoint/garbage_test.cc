@@ -13,7 +13,7 @@ TEST_CASE("gc deletes the orphans of ended writers, and nothing else", "[gc]") {
   counts.fill(10);
   {
     Checkpoints first(directory.storage);
-    start_checkpoint(first, counts.backend).wait();
+    first.take(counts.backend).wait();
   }
   Checkpoints second(directory.storage);  // its epoch is 3
   for (const char* path : {"files/1-900.sst", "files/3-900.sst", "files/notes.txt"}) {
@@ -29,10 +29,10 @@ TEST_CASE("gc deletes the orphans of ended writers, and nothing else", "[gc]") {
   CHECK(report.deleted[0].path.ends_with("files/1-900.sst"));
   CHECK(report.deleted[0].bytes == 4);
   CHECK(report.left.size() == 1);
-  start_checkpoint(second, counts.backend).wait();
+  second.take(counts.backend).wait();
 
   CHECK(collect_garbage(directory.storage, {.take_over = true}).left.empty());
-  CHECK_FAILS(fenced, "another writer", start_checkpoint(second, counts.backend).wait());
+  CHECK_FAILS(fenced, "another writer", second.take(counts.backend).wait());
   CHECK(std::ranges::count(directory.storage->list("files"), "notes.txt") == 1);
   directory.storage->remove("files/notes.txt");
   CHECK(directory.verified_ids() == Numbers{1, 2});

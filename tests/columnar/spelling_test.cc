@@ -38,6 +38,11 @@ TEST_CASE("the order of day and month comes from other rows, and is never guesse
   CHECK_FAILS(bad_input, "does not have the day first", spelling.time("02/13/2026"));
 }
 
+TEST_CASE("a spreadsheet's day numbers are not taken for milliseconds") {
+  CHECK(Spelling().learn_times(std::vector<std::string_view>{"46035.41", "46036"}));
+  CHECK(!Spelling().learn_times(std::vector<std::string_view>{"46035", "100"}));
+}
+
 TEST_CASE("numbers are read with either decimal mark and with groups") {
   const std::string text = GENERATE("-1234567.5", "-1234567,5", "-1,234,567.50", "-1.234.567,5",
                                     "-1 234 567,5", "-1'234'567.5", "−1\u202F234\u202F567,5",

@@ -66,9 +66,9 @@ TEST_CASE("keys whose hash is unknown move only to a divisor of the max parallel
 TEST_CASE("operators and states can be dropped and renamed", "[convert]") {
   Full full;
   const Snapshot edited = full.converted(
-      {.drop_operators = {"namespaced"},
+      {.drop_uids = {"namespaced"},
        .drop_states = {{"value-types", "kryo"}, {"operator-state", "rules"}},
-       .rename_operators = {{"tumbling-window", "session-window"}, {"session-window", "new"}}});
+       .rename_uids = {{"tumbling-window", "session-window"}, {"session-window", "new"}}});
   CHECK(full.changes.size() == 5);
   CHECK_FAILS(not_found, "no operator", edited.find_operator("namespaced"));
   CHECK(rows_of(edited, {{"new"}}).size() == rows_of(full.original, {{"session-window"}}).size());
@@ -84,7 +84,7 @@ TEST_CASE("operators and states can be dropped and renamed", "[convert]") {
 
 TEST_CASE("a new id may be typed in upper case", "[convert]") {
   const Snapshot edited =
-      Full().converted({.rename_operators = {{"basic", "5392B34C602D480FB63781432F468853"}}});
+      Full().converted({.rename_uids = {{"basic", "5392B34C602D480FB63781432F468853"}}});
   CHECK(std::ranges::count(edited.info().operators, "5392b34c602d480fb63781432f468853",
                            &OperatorInfo::id) == 1);
 }
@@ -114,7 +114,7 @@ TEST_CASE("an operator that cannot be converted can be left out", "[convert]") {
   const TempDir dir;
   const FlinkCase heap("2.2.0", "full-heap");
   const Snapshot rest =
-      convert(heap.checkpoint(), dir / "out", {.drop_operators = {"value-types"}}).savepoint;
+      convert(heap.checkpoint(), dir / "out", {.drop_uids = {"value-types"}}).savepoint;
   CHECK(differences(heap.savepoint().without("value-types"), rest) == Strings());
 }
 
@@ -127,7 +127,7 @@ TEST_CASE("in-flight records are lost only on request, and that is reported", "[
                  R"(lost 9616 bytes of in-flight records at operator "source")");
   CHECK((rows_of(conversion.savepoint) == unaligned.expected));
   CHECK_FAILS(incompatible, "in-flight",
-              convert(unaligned.checkpoint(), dir / "dropped", {.drop_operators = {"source"}}));
+              convert(unaligned.checkpoint(), dir / "dropped", {.drop_uids = {"source"}}));
 }
 
 TEST_CASE("a key is dropped from all states and timers of its operator", "[convert][threads]") {
@@ -153,14 +153,14 @@ TEST_CASE("a key is dropped from all states and timers of its operator", "[conve
 TEST_CASE("an edit that matches nothing is an error, and leaves nothing", "[convert]") {
   Full full;
   CHECK_FAILS(not_found, R"(no operator "typo"; it has "basic")",
-              full.converted({.drop_operators = {"typo"}}));
+              full.converted({.drop_uids = {"typo"}}));
   CHECK_FAILS(not_found, R"(no state "typo"; it has)",
               full.converted({.drop_states = {{"basic", "typo"}}}));
   CHECK_FAILS(not_found, "it has no state", full.converted({.drop_keys = {{"basic", "typo"}}}));
   CHECK_FAILS(not_found, "its type of key is int64",
               full.converted({.drop_keys = {{"value-types", "a"}}}));
   CHECK_FAILS(not_found, "no in-flight records", full.converted({.discard_in_flight = true}));
-  CHECK_FAILS(misuse, "two operators", full.converted({.rename_operators = {{"basic", "source"}}}));
+  CHECK_FAILS(misuse, "two operators", full.converted({.rename_uids = {{"basic", "source"}}}));
   CHECK_FAILS(misuse, "the parallelism is 200", full.converted({.parallelism = 200}));
   CHECK(fs::is_empty(full.dir.path()));
 }
@@ -198,14 +198,14 @@ TEST_CASE("a bad patch names its line", "[convert]") {
   CHECK_FAILS(
       not_found, "line 2: there is no such entry",
       full.patched({good, R"({"uid":"basic","state":"count","key":"nobody","delete":true})"}));
-  CHECK_FAILS(misuse, "line 2: line 1 patches the same entry",
+  CHECK_FAILS(bad_input, "line 2: line 1 patches the same entry",
               full.patched({good, R"({"uid":"basic","state":"count","key":"a","value":8})"}));
-  CHECK_FAILS(misuse, R"(line 1: a row has no field "delet")",
+  CHECK_FAILS(bad_input, R"(line 1: a row has no field "delet")",
               full.patched({R"({"uid":"basic","state":"count","key":"a","delet":true})"}));
   CHECK_FAILS(not_found, "has no rows", full.patched({}));
   CHECK_FAILS(not_found, "changes nothing",
               full.patched(rows_with(full.rows, R"("state":"kryo")")));
-  CHECK_FAILS(misuse, R"(line 1: its value needs "value_hex")",
+  CHECK_FAILS(bad_input, R"(line 1: its value needs "value_hex")",
               full.patched({R"({"uid":"value-types","state":"kryo","key":44,"value":null})"}));
 }
 

@@ -56,7 +56,7 @@ TEST_CASE("without a snapshot to be like, the types follow from the rows", "[imp
   CHECK(imported.find_operator("simple").partitioning == Partitioning(3));
   CHECK(restored_counts(importing.from(R"({"uid":"op","state":"count","key":"a","value":1})")) ==
         Counts::Map{{"a", 1}});
-  CHECK_FAILS(misuse, "line 1: null does not show a type",
+  CHECK_FAILS(bad_input, "line 1: null does not show a type",
               importing.from(R"({"uid":"op","state":"s","key":"a","value":null})"));
 }
 
@@ -70,7 +70,7 @@ TEST_CASE("an import says what it leaves empty, skips and moves", "[import]") {
   CHECK_CONTAINS(said, "left out 1 rows");
   CHECK_CONTAINS(said, R"("attributes", "events", "name")");
   CHECK_CONTAINS(joined(import_rows(dir / "rows", dir / "guessed").changes), "moved 1 rows");
-  CHECK_FAILS(misuse, "has no rows", Importing().from("", like));
+  CHECK_FAILS(bad_input, "has no rows", Importing().from("", like));
   CHECK_FAILS(incompatible, "changelog",
               import_rows(dir / "rows", dir / "out",
                           {.like = FlinkCase("2.2.0", "simple-changelog").checkpoint()}));
@@ -117,7 +117,7 @@ TEST_CASE("a bad row is named by its line, and nothing is written", "[import]") 
            R"(state "SourceReaderState" has no key)"});
   const std::string good = R"({"uid":"simple","state":"count","key":"a","value":1})";
   Importing importing;
-  CHECK_FAILS(misuse, "rows, line 3: " + problem,
+  CHECK_FAILS(bad_input, "rows, line 3: " + problem,
               importing.from(joined({good, "", row, good}, "\r\n"),
                              {.like = FlinkCase("2.2.0", "simple-heap").savepoint()}));
   CHECK(read_tree(importing.dir.path()).size() == 1);

@@ -1,6 +1,7 @@
 // Cairn as a state backend inside Flink.
 
 #include "tests/interop/flink.h"
+#include "tests/release/frozen.h"
 
 namespace cairn::test {
 namespace {
@@ -55,6 +56,9 @@ void check_fixture_jobs(const std::string& version) {
       }
     }
   }
+  const Frozen frozen;
+  flink.request("full", Snapshot::open(frozen.dir / "flink-backend"), kFactory,
+                frozen.rows("flink-backend-found"), "", "release 1.0");
   REQUIRE(std::ranges::count(taken, "sql", [](const auto& each) { return each.first.job; }) > 0);
   flink.check();
 

@@ -93,7 +93,7 @@ struct LargeFlushes {
   void run(std::int64_t rounds) {
     for (const std::int64_t last = confirmed + rounds; confirmed < last; ++confirmed) {
       counts.fill(kKeys, confirmed + 1);
-      start_checkpoint(checkpoints, counts.backend).wait();
+      checkpoints.take(counts.backend).wait();
     }
   }
 

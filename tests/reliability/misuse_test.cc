@@ -206,9 +206,9 @@ TEST_CASE("what a callback throws passes through, and the backend goes on",
   const auto storage = std::make_shared<WatchedStorage>(memory_storage());
   Checkpoints checkpoints(storage);
   storage->before_write([](const std::string& /*path*/) { throw 7; });
-  CHECK_THROWS_AS(start_checkpoint(checkpoints, counts.backend).wait(), int);
+  CHECK_THROWS_AS(checkpoints.take(counts.backend).wait(), int);
   storage->before_write({});
-  const Pending<Snapshot> pending = start_checkpoint(checkpoints, counts.backend);
+  const Pending<Snapshot> pending = checkpoints.take(counts.backend);
   pending.on_done(refuse);
   CHECK(restored_counts(pending.wait()) == before);
 }

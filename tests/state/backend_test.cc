@@ -174,7 +174,7 @@ TEST_CASE("closing lets a checkpoint that was cut complete", "[conformance][thre
   Counts counts(rig.options());
   counts.fill(500);
   const Counts::Map expected = counts.all();
-  const Pending<Snapshot> pending = start_checkpoint(rig.checkpoints, counts.backend);
+  const Pending<Snapshot> pending = rig.checkpoints.take(counts.backend);
   counts.backend.close();
   CHECK(restored_counts(pending.wait()) == expected);
 }
@@ -184,7 +184,7 @@ TEST_CASE("disposing ends a checkpoint that was cut, one way or the other",
   Rig rig(each_variant());
   Counts counts(rig.options());
   counts.fill(500);
-  const Pending<Snapshot> pending = start_checkpoint(rig.checkpoints, counts.backend);
+  const Pending<Snapshot> pending = rig.checkpoints.take(counts.backend);
   counts.backend.dispose();
   try {
     const Snapshot snapshot = pending.wait();

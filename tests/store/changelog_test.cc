@@ -39,20 +39,19 @@ TEST_CASE("the log is cut by time or by size, once the new base is stored",
     Checkpoints checkpoints(directory.watched, {.keep = 1});
     Counts counts(options);
     counts.fill(10'000);
-    CHECK(log_segments(start_checkpoint(checkpoints, counts.backend).wait()) == 1);
+    CHECK(log_segments(checkpoints.take(counts.backend).wait()) == 1);
     clock->advance(by_time ? 1h : 0h);
     {
       // While the storage holds the base up, checkpoints go on without it.
       const Pause pause(*directory.watched, "files/");
-      start_checkpoint(checkpoints, counts.backend).wait();
+      checkpoints.take(counts.backend).wait();
       pause.wait_until_reached();
-      CHECK(log_segments(start_checkpoint(checkpoints, counts.backend).wait()) == 1);
+      CHECK(log_segments(checkpoints.take(counts.backend).wait()) == 1);
     }
-    CHECK(eventually(
-        [&] { return log_segments(start_checkpoint(checkpoints, counts.backend).wait()) == 0; }));
+    CHECK(eventually([&] { return log_segments(checkpoints.take(counts.backend).wait()) == 0; }));
     CHECK(counts.backend.metrics().checkpoints.back().added_bytes > 50'000);
     counts.put("later", 1);
-    CHECK((restored_counts(start_checkpoint(checkpoints, counts.backend).wait()) == counts.all()));
+    CHECK((restored_counts(checkpoints.take(counts.backend).wait()) == counts.all()));
   }
   CHECK(directory.verified_ids().size() == 1);
 }

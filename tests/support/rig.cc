@@ -51,9 +51,7 @@ void Rig::flush(RawBackend& backend) {
   }
 }
 
-Snapshot Rig::checkpoint(RawBackend& backend) {
-  return start_checkpoint(checkpoints, backend).wait();
-}
+Snapshot Rig::checkpoint(RawBackend& backend) { return checkpoints.take(backend).wait(); }
 
 Snapshot Rig::checkpoint(std::span<StringBackend> backends) {
   const Checkpoint checkpoint = checkpoints.begin();
@@ -97,12 +95,6 @@ Counts::Map Counts::all() {
 
 Counts::Map restored_counts(const Snapshot& snapshot) {
   return Counts({.name = "op", .restore_from = snapshot}).all();
-}
-
-Pending<Snapshot> start_checkpoint(Checkpoints& checkpoints, RawBackend& backend) {
-  const Checkpoint checkpoint = checkpoints.begin();
-  checkpoint.add(backend);
-  return checkpoint.commit();
 }
 
 }  // namespace cairn::test

@@ -74,7 +74,4 @@ struct Counts {
 /// What a backend finds in "count" after restoring a snapshot of "op".
 Counts::Map restored_counts(const Snapshot& snapshot);
 
-/// A checkpoint of one backend.
-Pending<Snapshot> start_checkpoint(Checkpoints& checkpoints, RawBackend& backend);
-
 }  // namespace cairn::test

@@ -69,12 +69,12 @@ ExitCode run_list(const Arguments& arguments) {
 ExitCode run_inspect(const Arguments& arguments) {
   const Snapshot snapshot = Snapshot::open(arguments.input, arguments.open);
   SnapshotInfo info = snapshot.info();
-  if (const auto& name = arguments.scope.operator_name) {
+  if (const auto& name = arguments.scope.uid) {
     info.operators = {snapshot.find_operator(*name)};
   }
   if (!arguments.quick) {
     info = with_progress([&](const Progress& progress) {
-      return count_entries(snapshot, arguments.scope.operator_name, progress);
+      return count_entries(snapshot, arguments.scope.uid, progress);
     });
   }
   report(arguments, info);
@@ -155,7 +155,7 @@ ExitCode run_convert(const Arguments& arguments) {
   ConvertOptions options = arguments.convert;
   options.drop_states = cut_after_operators(from, arguments.drop_states, ':');
   options.drop_keys = cut_after_operators(from, arguments.drop_keys, ':');
-  options.rename_operators = cut_after_operators(from, arguments.renames, '=');
+  options.rename_uids = cut_after_operators(from, arguments.renames, '=');
   if (options.patch) {
     options.patch = file_or_stdin(*options.patch);
   }

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cairn/log.h"
+#include "cairn/version.h"
 #include "columnar_commands.h"
 #include "progress_bar.h"
 #include "terminal.h"
@@ -32,7 +33,8 @@ CLI::Validator decimal() {
 class Program {
  public:
   Program() {
-    app_.set_version_flag("--version", "cairn " CAIRN_VERSION);
+    app_.set_version_flag("--version",
+                          "cairn " + version() + ", with RocksDB " + rocksdb_version());
     app_.require_subcommand(0, 1);
     app_.footer(
         "A SNAPSHOT is a checkpoint or savepoint: its directory, its metadata file, or a directory "
@@ -73,7 +75,7 @@ class Program {
 
     CLI::App& inspect =
         snapshot_command("inspect", "Show operators, states, types and sizes", run_inspect);
-    add_text(inspect, "--uid", arguments_.scope.operator_name, "Only this operator");
+    add_text(inspect, "--uid", arguments_.scope.uid, "Only this operator");
     inspect.add_flag("--quick", arguments_.quick, "Do not read the entries to count them");
 
     snapshot_command("files", "Print the files that a snapshot needs, from its metadata alone",
@@ -102,7 +104,7 @@ class Program {
   void add_writing_commands() {
     CLI::App& convert = add_output(
         snapshot_command("convert", "Write a canonical savepoint, with edits", run_convert));
-    add_repeated(convert, "--drop-uid", arguments_.convert.drop_operators, "Leave an operator out");
+    add_repeated(convert, "--drop-uid", arguments_.convert.drop_uids, "Leave an operator out");
     add_repeated(convert, "--drop-state", arguments_.drop_states, "Leave a state out")
         ->check(pair_with(':', "UID:STATE"));
     add_repeated(convert, "--drop-key", arguments_.drop_keys,
@@ -165,7 +167,7 @@ class Program {
   }
 
   CLI::App& add_scope(CLI::App& command) {
-    add_text(command, "--uid", arguments_.scope.operator_name, "Only this operator");
+    add_text(command, "--uid", arguments_.scope.uid, "Only this operator");
     add_text(command, "--state", arguments_.scope.state, "Only this state");
     return command;
   }

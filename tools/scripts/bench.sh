@@ -6,10 +6,10 @@ here=$(cd "$(dirname "$0")/../bench" && pwd)
 bin=$1 jars="$2/*:$1/../flink/cairn-flink-2.2.jar"
 shift 2
 
-runs=3 shrink=1 large_shrink=1 chart='' workloads=() others=(jobs group-by paimon)
+runs=3 shrink=1 large_shrink=1 quick='' chart='' workloads=() others=(jobs group-by paimon)
 while (($# > 0)); do
   case $1 in
-    --quick) runs=1 shrink=2 large_shrink=3 others=() ;;
+    --quick) quick=yes runs=1 shrink=2 large_shrink=3 others=() ;;
     --runs) runs=${2:?$usage} && shift ;;
     --shrink) shrink=${2:?$usage} large_shrink=$2 && shift ;;
     --chart) chart=${2:?$usage} && shift ;;
@@ -36,15 +36,17 @@ in_java() {
 # peer BACKEND JAVA_HEAP
 peer() { in_java "$2" Peer "$1" "$workload"; }
 
+in_flink() { [[ -n $quick ]] || peer cairn 256m; }
+
 for ((run = 1; run <= runs; run++)); do
   for workload in "${workloads[@]}"; do
     echo "Run $run of $runs: $workload" >&2
     by=$shrink
     case $workload in
       value | list | map | count | window)
-        cairn rocksdb && cairn heap && peer rocksdb 256m && peer heap 3g && peer cairn 256m
+        cairn rocksdb && cairn heap && peer rocksdb 256m && peer heap 3g && in_flink
         ;;
-      large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m && peer cairn 256m ;;
+      large) by=$large_shrink && cairn rocksdb && peer rocksdb 256m && in_flink ;;
       jobs) in_java 1g Jobs rocksdb && in_java 1g Jobs cairn ;;
       delta) cairn rocksdb && cairn changelog && cairn heap ;;
       group-by) python3 -B "$here/peers/group_by.py" "$bin/cairn" "$scratch" "$large_shrink" ;;

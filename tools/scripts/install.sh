@@ -33,9 +33,12 @@ install_build_packages() {
 }
 
 python_linters=ruff-0.14.0-mypy-1.18.2
+java_format='google-java-format-1.28.0'
 install_lint_packages() {
   install_packages clang-format-19 clang-tidy-19 shellcheck git
   once $python_linters with_pip ruff==0.14.0 mypy==1.18.2
+  install_java
+  once $java_format with_maven "${root:?}/tools/scripts/java_format.pom.xml"
 }
 
 # once NAME COMMAND...: has the command fill $cache/NAME, whose path it gets last, unless that is there.

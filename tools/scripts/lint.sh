@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: lint.sh CACHE_DIRECTORY [--fix]
-# tools/dev sets ARROW_HEADERS and JDK_DIR, and PYTHONPATH to where ruff and mypy are.
+# tools/dev sets ARROW_HEADERS, JDK_DIR and JAVA_FORMAT, and PYTHONPATH to where ruff and mypy are.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 export passed=$1
@@ -14,7 +14,7 @@ files() {
 
 # Prints each source after its unit: a library, a program, or the part of one that needs Arrow.
 units() {
-  files '*.cc' | sed -E 's#^((engine|tests|tools/[^/]+)/(columnar|paimon)|tools/[^/]+|[^/]+)/.*#\1 &#'
+  files '*.cc' | sed -E 's#^((engine|tests|tools/[^/]+)/(columnar|paimon|sessions)|tools/[^/]+|[^/]+)/.*#\1 &#'
 }
 
 # Checks a unit's files together, since nearly all the time goes into the system's headers.
@@ -38,6 +38,11 @@ export -f files units tidy
 format=(--dry-run --Werror)
 [[ ${2:-} != --fix ]] || format=(-i)
 files '*.h' '*.cc' | xargs clang-format-19 "${format[@]}"
+check=(--dry-run --set-exit-if-changed)
+[[ ${2:-} != --fix ]] || check=(--replace)
+files '*.java' | xargs java -cp "$JAVA_FORMAT/*" \
+  --add-exports=jdk.compiler/com.sun.tools.javac.{api,code,file,parser,tree,util}=ALL-UNNAMED \
+  com.google.googlejavaformat.java.Main "${check[@]}"
 files '*.sh' tools/dev .ci/run | xargs shellcheck --external-sources --source-path=SCRIPTDIR:.
 check=(--check)
 [[ ${2:-} != --fix ]] || check=()

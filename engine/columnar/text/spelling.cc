@@ -99,6 +99,13 @@ Spelling::Doubt Spelling::learn_times(std::span<const std::string_view> values) 
                "{} and the larger times may be seconds or milliseconds; say which with --time-unit",
                show(values[index]))}};
     }
+    // A spreadsheet counts days from 1900, and these are its years 1980 to 2099.
+    if (sizes.front().first >= 29'221 && sizes.back().first < 73'051) {
+      const std::size_t index = sizes.front().second;
+      return {{index, fmt::format("{} looks like a spreadsheet's day number; save the column as "
+                                  "dates, or give --time-unit",
+                                  show(values[index]))}};
+    }
     const bool dates = std::ranges::all_of(
         sizes, [&](const auto& each) { return is_date_in_digits(values[each.second]); });
     second_digits = dates ? kDateInDigits : usual;

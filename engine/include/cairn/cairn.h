@@ -1,6 +1,9 @@
 #pragma once
 
-// The whole API.
+// The whole API of the core.
+//
+// A class says which threads may use it. Any thread may call a free function, and structs of
+// options and results are plain values. Failures are thrown as cairn::Error.
 
 #include "cairn/backend.h"
 #include "cairn/checkpoints.h"
@@ -14,3 +17,4 @@
 #include "cairn/savepoint.h"
 #include "cairn/sink.h"
 #include "cairn/state_snapshot.h"
+#include "cairn/version.h"

@@ -87,6 +87,9 @@ class Checkpoints {
   /// Starts a checkpoint. Several may be under way; one that is overtaken fails with `cancelled`.
   [[nodiscard]] Checkpoint begin(const CheckpointOptions& options = {});
 
+  /// `begin`, `add` and `commit` in one, for a job with one backend. Call it on that one's thread.
+  [[nodiscard]] Pending<Snapshot> take(RawBackend& backend);
+
   /// Keeps a checkpoint, also for later writers, until it is unpinned.
   void pin(CheckpointId id);
   void unpin(CheckpointId id);

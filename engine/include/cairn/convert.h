@@ -21,13 +21,13 @@ struct ConvertOptions {
   std::optional<std::uint32_t> parallelism = {};
   std::optional<std::uint32_t> max_parallelism = {};
 
-  std::vector<std::string> drop_operators = {};
+  std::vector<std::string> drop_uids = {};
 
   /// Each pair starts with an operator. It ends with a state, with a key as in DumpOptions, which
   /// goes from all states and timers, or with a new name or hex id.
   std::vector<std::pair<std::string, std::string>> drop_states = {};
   std::vector<std::pair<std::string, std::string>> drop_keys = {};
-  std::vector<std::pair<std::string, std::string>> rename_operators = {};
+  std::vector<std::pair<std::string, std::string>> rename_uids = {};
 
   /// A file of rows to set, or with `"delete":true` to delete. They are held in memory.
   std::optional<std::filesystem::path> patch = {};
@@ -59,7 +59,7 @@ struct ImportOptions {
   SavepointOptions savepoint = {};
 };
 
-/// Writes a savepoint from a file of rows in any order and of any size. A bad row is a `misuse`
+/// Writes a savepoint from a file of rows in any order and of any size. A bad row is a `bad_input`
 /// error that names its line, and so are two rows that give one entry different values.
 Conversion import_rows(const std::filesystem::path& rows, const std::filesystem::path& directory,
                        const ImportOptions& options = {});

@@ -19,7 +19,7 @@ namespace cairn {
 /// Narrows work down to an operator, by name or hex id, and to a state. One that matches nothing is
 /// `not_found`.
 struct Scope {
-  std::optional<std::string> operator_name = {};
+  std::optional<std::string> uid = {};
   std::optional<std::string> state = {};
 };
 
@@ -36,7 +36,7 @@ std::vector<NeededFile> needed_files(const Location& where, const OpenOptions& o
 /// The snapshot's info, with the entries and bytes of every state. It reads the entries unless the
 /// metadata has the counts. An operator that cannot be read keeps its info and gets a warning.
 SnapshotInfo count_entries(const Snapshot& snapshot,
-                           const std::optional<std::string>& only_operator = {},
+                           const std::optional<std::string>& only_uid = {},
                            const Progress& progress = {});
 
 struct DumpOptions {

@@ -1,7 +1,5 @@
 #include "engine/store/rocksdb/restore.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
 #include "engine/snapshot/blocks.h"
@@ -35,11 +33,6 @@ bool has_range_deletions(const Database& database) {
     }
   }
   return false;
-}
-
-std::optional<ino_t> inode_of(const fs::path& path) {
-  struct stat status = {};
-  return ::stat(path.c_str(), &status) == 0 ? std::optional(status.st_ino) : std::nullopt;
 }
 
 class Restorer {
@@ -95,7 +88,7 @@ class Restorer {
   void import(const std::vector<const Part*>& parts) {
     std::vector<std::unique_ptr<Database>> copies;
     std::map<std::string, std::vector<rocksdb::LiveFileMetaData>> by_family;
-    std::map<ino_t, StoredFile> known;
+    std::map<FileIdentity, StoredFile> known;
     for (const Part* part : parts) {
       auto copy = is_linkable(*part) ? open_copy(*part) : nullptr;
       if (copy == nullptr || has_range_deletions(*copy)) {
@@ -109,9 +102,9 @@ class Restorer {
       for (rocksdb::LiveFileMetaData& file : files) {
         const auto stored =
             std::ranges::find(part->subtask.files, file.name.substr(1), &StoredFile::name);
-        if (const auto inode = inode_of(file.db_path + file.name);
+        if (const auto inode = identity_of(file.db_path + file.name);
             inode && stored != part->subtask.files.end()) {
-          known[*inode] = *stored;
+          known[inode] = *stored;
         }
         by_family[file.column_family_name].push_back(std::move(file));
       }
@@ -126,8 +119,8 @@ class Restorer {
     // The import has given the files new names.
     const fs::path directory = OpenDatabase::path_in(*result_.database->opened()->scratch());
     for (const std::string& name : local_storage(directory)->list("")) {
-      if (const auto inode = inode_of(directory / name); inode && known.contains(*inode)) {
-        result_.linked_files.emplace_back(known[*inode]).name = name;
+      if (const auto inode = identity_of(directory / name); inode && known.contains(inode)) {
+        result_.linked_files.emplace_back(known[inode]).name = name;
       }
     }
   }

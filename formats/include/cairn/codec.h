@@ -28,17 +28,19 @@ namespace cairn {
 template <typename T>
 struct Codec;
 
+// A compiler shows the line of a concept that is not met, so those lines say what to do.
+
 /// A type that can be a value.
 template <typename T>
-concept Storable = requires { Codec<T>::type(); };
+concept Storable = requires { Codec<T>::type(); };  // Use CAIRN_STRUCT, or a CustomCodec.
 
 /// A type that can be a namespace, a map key or a queue's payload, which are compared as bytes.
 template <typename T>
-concept Comparable = Storable<T> && Codec<T>::kDeterministic;
+concept Comparable = Storable<T> && Codec<T>::kDeterministic;  // No protobuf or unordered map.
 
 /// A type that can be a key.
 template <typename T>
-concept Hashable = Comparable<T> && requires(const T& key) { Codec<T>::hash(key); };
+concept Hashable = Comparable<T> && requires(T key) { Codec<T>::hash(key); };  // No map or window.
 
 /// Encodes into `buffer`, replacing what it held.
 template <Storable T>

@@ -32,7 +32,14 @@ template <typename References>
 struct FieldsCodec;
 
 template <typename... Fields>
-struct FieldsCodec<std::tuple<Fields&...>> : TupleCodec<std::tuple<Fields...>, Fields...> {};
+struct CheckedFields {
+  static_assert((Storable<Fields> && ...),
+                "a field in CAIRN_STRUCT needs its own CAIRN_STRUCT, or a CustomCodec");
+  using Codec = TupleCodec<std::tuple<Fields...>, Fields...>;
+};
+
+template <typename... Fields>
+struct FieldsCodec<std::tuple<Fields&...>> : CheckedFields<Fields...>::Codec {};
 
 }  // namespace detail
 

@@ -25,8 +25,10 @@ void destroy(JNIEnv& /*env*/, jlong address) {
 }
 
 void set_logger(JNIEnv& env, jobject function, jboolean verbose) {
-  set_log_handler([logger = JavaObject(env, function)](LogLevel level, std::string_view message) {
-    logger.apply(encode(level >= LogLevel::warning).append(message));
+  // It is never freed, since a static destructor must not call a JVM that is exiting.
+  static const auto* const kLogger = new JavaObject(env, function);
+  set_log_handler([](LogLevel level, std::string_view message) {
+    kLogger->apply(encode(level >= LogLevel::warning).append(message));
   });
   set_log_level(verbose != 0 ? LogLevel::info : LogLevel::warning);
 }

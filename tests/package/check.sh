@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# usage: check.sh BUILD_DIRECTORY
+# Uses Cairn as a project outside it would: installed, from the .deb, and from a git URL.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+build=$1
+scratch=$(mktemp -d "${TMPDIR:-/tmp}/cairn-package.XXXXXX")
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+expect() { grep -F -- "$1" >/dev/null || { echo "$0: expected to find: $1" >&2 && exit 1; }; }
+
+# build_project NAME CMAKE_OPTION...: also runs the README's program twice.
+build_project() {
+  cmake -S "examples/$1" -B "$1" -G Ninja --log-level=WARNING "${@:2}" >&2
+  cmake --build "$1" --parallel "$(nproc)" >&2
+  (cd "$1" && ./app && ./app && ../prefix/bin/cairn dump savepoint-2) | expect '"key":"hello","namespace":null,"value":2'
+}
+
+cmake --install "$build" --prefix prefix >/dev/null
+prefix/bin/cairn --version | expect "with RocksDB $(pkg-config --modversion rocksdb)"
+python3 -B "$root/tests/package/examples.py" write "$root" examples
+build_project installed -DCMAKE_PREFIX_PATH="$scratch/prefix"
+PATH=$scratch/prefix/bin:$scratch/installed:$PATH python3 -B "$root/tests/package/examples.py" run "$root" sandbox
+
+for field in 'Other inner; CAIRN_STRUCT(inner)' 'int plain;'; do
+  echo "#include <cairn/backend.h>
+    struct Other {}; struct Own { $field }; cairn::ValueDescriptor<Own> state;" >wrong.cc
+  { g++ -std=c++20 -fsyntax-only -Iprefix/include wrong.cc 2>&1 || true; } | expect 'CAIRN_STRUCT, or a CustomCodec'
+done
+
+dpkg-deb --field "$build"/cairn_*.deb Depends | expect 'librocksdb-dev (>= 7.8)'
+dpkg-deb --field "$build"/cairn_*.deb Depends | expect 'librdkafka1'
+dpkg-deb --extract "$build"/cairn_*.deb deb
+deb/usr/bin/cairn --version | expect 'with RocksDB'
+
+build_project fetched -DCAIRN_URL="file://$root" -DCAIRN_COMMIT="$(git -C "$root" rev-parse HEAD)" \
+  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=32 \
+  -DCAIRN_WARNINGS_AS_ERRORS=ON -DCAIRN_BUILD_TOOLS=ON -DCAIRN_BUILD_TESTS=OFF

@@ -1,0 +1,12 @@
+# What the core links to. The build includes this, and so does an installed copy.
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(RocksDB REQUIRED IMPORTED_TARGET rocksdb>=7.8)
+pkg_check_modules(xxHash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+pkg_check_modules(Snappy REQUIRED IMPORTED_TARGET snappy)
+pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
+pkg_check_modules(MurmurHash REQUIRED IMPORTED_TARGET libmurmurhash)
+pkg_check_modules(IsaL REQUIRED IMPORTED_TARGET libisal)
