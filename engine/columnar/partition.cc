@@ -83,9 +83,9 @@ struct Partition::Instance {
   std::optional<Before> before = {};
 };
 
-Partition::Partition(const Topology& topology, std::int32_t number,
+Partition::Partition(Topology topology, std::int32_t number,
                      const std::optional<Snapshot>& restore_from, const PartitionOptions& options)
-    : topology_(topology),
+    : topology_(std::move(topology)),
       number_(number),
       host_(detail::open_host_backend(restore_from, options.work_dir)) {
   detail::with_context(fmt::format("cannot open partition {}", number),

@@ -118,7 +118,7 @@ std::vector<Column> parse_columns(const Json& fields) {
 Json write_columns(const std::vector<Column>& columns, std::int32_t& next_id);
 
 Json write_column_type(const Column& column, std::int32_t& next_id) {
-  const std::string name = column.type_name() + std::string(column.nullable ? "" : kNotNull);
+  std::string name = column.type_name() + std::string(column.nullable ? "" : kNotNull);
   if (!column.is_nested()) {
     return name;
   }

@@ -10,7 +10,7 @@ constexpr auto kFactory = "cairn.flink.CairnStateBackendFactory";
 
 void check_suites(const std::string& version) {
   const Outcome outcome =
-      run({CAIRN_SOURCE_DIR "/tests/interop/backend/suites.sh", backend_jar(version),
+      run({fs::path(CAIRN_SOURCE_DIR) / "tests/interop/backend/suites.sh", backend_jar(version),
            flink_jars("flink-" + version), flink_jars("flink-tests-" + version),
            "FlinkBackendSuite", "FlinkMigrationSuite", "FlinkTtlSuite", "CairnSuite"});
   INFO(outcome.out.substr(std::min(outcome.out.find("Failures ("), outcome.out.size()))

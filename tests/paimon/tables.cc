@@ -118,14 +118,14 @@ Strings java_paimon(const Strings& arguments) {
                      "-Dfile.encoding=UTF-8",
                      "-cp",
                      installed("CAIRN_PAIMON_DIR") + "/*",
-                     CAIRN_SOURCE_DIR "/tests/interop/paimon/PaimonTool.java"};
+                     fs::path(CAIRN_SOURCE_DIR) / "tests/interop/paimon/PaimonTool.java"};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
 }
 
 Strings python_paimon(const Strings& arguments) {
   Strings command = {"/usr/bin/env", "PYTHONPATH=" + installed("CAIRN_PYPAIMON_DIR"), "python3",
-                     "-B", CAIRN_SOURCE_DIR "/tests/interop/paimon/read.py"};
+                     "-B", fs::path(CAIRN_SOURCE_DIR) / "tests/interop/paimon/read.py"};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
 }

@@ -80,8 +80,6 @@ install_flink() {
   once "flink-$1" flink_jars "$1"
 }
 
-flink_versions=(1.20.1 2.2.0)
-
 # install_flink_api VERSION
 install_flink_api() {
   install_java

@@ -10,13 +10,15 @@ using namespace detail;  // NOLINT(google-build-using-namespace): all of this fi
 
 class FileRunner::Run {
  public:
-  Run(const Topology& topology, const Location& checkpoints, const RunOptions& run,
-      const FileOptions& options)
-      : topology_(topology), run_(run), options_(options), checkpoints_(checkpoints) {
-    if (run.on_error == OnError::dead_letter) {
+  Run(Topology topology, const Location& checkpoints, RunOptions run, FileOptions options)
+      : topology_(std::move(topology)),
+        run_(std::move(run)),
+        options_(std::move(options)),
+        checkpoints_(checkpoints) {
+    if (run_.on_error == OnError::dead_letter) {
       fail(ErrorKind::misuse, "dead letters need Kafka; the rows of a file can be skipped");
     }
-    check_sink_bindings(topology, run);
+    check_sink_bindings(topology_, run_);
     restore(checkpoints_.latest());
   }
 

@@ -98,6 +98,7 @@ class Membership final : Consumer::Listener {
   };
 
   Offsets assigned(std::int32_t partition) override {
+    // NOLINTNEXTLINE(misc-const-correctness): it is moved.
     std::unique_ptr<PartitionStore> store = options_.store->take_over(partition);
     const auto committed = consumer_.committed(partition);
     try {

@@ -39,7 +39,7 @@ struct BinaryCells : PlainCells<ArrowType, Bytes> {
 /// Stored as text, which a dump shows as it is.
 struct DecimalCells : PlainCells<arrow::Decimal128Type, std::string> {
   static arrow::Decimal128 at(const Array& array, std::int64_t row) {
-    return arrow::Decimal128(array.GetValue(row));
+    return {arrow::BasicDecimal128(array.GetValue(row))};
   }
 
   void encode(const arrow::Decimal128& value, ByteWriter& out) const {

@@ -161,7 +161,8 @@ class JoinProcessor final : public Processor {
       ++i;
     }
     for (std::vector<Arrival>& group : arrivals.by_group) {
-      std::ranges::stable_sort(group, {}, &Arrival::time);
+      std::ranges::sort(group, {},
+                        [](const Arrival& each) { return std::pair(each.time, each.row); });
     }
     return arrivals;
   }

@@ -140,7 +140,7 @@ Field Plan::field_for(const Need& need, const arrow::Array* sample, bool is_text
   }
   const std::shared_ptr<arrow::DataType> type = widened(sample->type());
   const bool is_string = type->id() == arrow::Type::STRING;
-  if (need.use == Use::key || (!is_text && !(is_string && need.use == Use::sum)) ||
+  if (need.use == Use::key || (!is_text && (!is_string || need.use != Use::sum)) ||
       type->id() == arrow::Type::BOOL) {
     return arrow::field(need.field, type);
   }

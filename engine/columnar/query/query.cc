@@ -41,7 +41,8 @@ Schema stored_schema(const fs::path& checkpoints, const Plan& plan, const fs::pa
          "another state directory",
          checkpoints.parent_path().native(), stored.text, plan.text());
   }
-  arrow::io::BufferReader bytes(arrow::Buffer::FromString(std::string(view_of(stored.schema))));
+  arrow::io::BufferReader bytes(
+      arrow::Buffer::FromString(std::string(cairn::detail::view_of(stored.schema))));
   arrow::ipc::DictionaryMemo dictionaries;
   return ok(arrow::ipc::ReadSchema(&bytes, &dictionaries), ErrorKind::damaged);
 }

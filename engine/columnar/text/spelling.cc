@@ -39,6 +39,19 @@ std::string doubt_of_order(std::string_view text) {
                      show(text));
 }
 
+/// What is unclear about times that are numbers of these sizes, if anything.
+std::optional<std::string_view> doubt_of_unit(double least, double greatest,
+                                              std::int8_t usual_digits) {
+  if (usual_digits == 0 && least < kEarliestSeconds) {
+    return "and the larger times may be seconds or milliseconds; say which with --time-unit";
+  }
+  // A spreadsheet counts days from 1900, and these are its years 1980 to 2099.
+  if (least >= 29'221 && greatest < 73'051) {
+    return "looks like a spreadsheet's day number; save the column as dates, or give --time-unit";
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void Spelling::obey(const TextOptions& options) {
@@ -92,19 +105,9 @@ Spelling::Doubt Spelling::learn_times(std::span<const std::string_view> values) 
   if (!sizes.empty()) {
     std::ranges::sort(sizes);
     const std::int8_t usual = second_digits_by_size(sizes[sizes.size() / 2].first);
-    if (const auto [size, index] = sizes.front(); usual == 0 && size < kEarliestSeconds) {
-      return {
-          {index,
-           fmt::format(
-               "{} and the larger times may be seconds or milliseconds; say which with --time-unit",
-               show(values[index]))}};
-    }
-    // A spreadsheet counts days from 1900, and these are its years 1980 to 2099.
-    if (sizes.front().first >= 29'221 && sizes.back().first < 73'051) {
-      const std::size_t index = sizes.front().second;
-      return {{index, fmt::format("{} looks like a spreadsheet's day number; save the column as "
-                                  "dates, or give --time-unit",
-                                  show(values[index]))}};
+    if (const auto problem = doubt_of_unit(sizes.front().first, sizes.back().first, usual)) {
+      return {{sizes.front().second,
+               fmt::format("{} {}", show(values[sizes.front().second]), *problem)}};
     }
     const bool dates = std::ranges::all_of(
         sizes, [&](const auto& each) { return is_date_in_digits(values[each.second]); });

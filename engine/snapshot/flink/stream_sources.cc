@@ -90,14 +90,7 @@ class CanonicalCursor final : public Cursor {
           }
           return Entry{entry->state, entry->key, entry->value};
         }
-        if (parser_.ended() && expected_.may_go_on) {
-          return std::nullopt;
-        }
-        const bool more = (parser_.ended() && !reader_.unused().empty()) || reader_.refill();
-        if (parser_.ended() == more) {
-          fail(ErrorKind::damaged, "it {}", more ? "goes on after its end" : "is cut short");
-        }
-        if (!more) {
+        if (!read_on()) {
           return std::nullopt;
         }
       }
@@ -107,6 +100,18 @@ class CanonicalCursor final : public Cursor {
   [[nodiscard]] bool sorted() const override { return expected_.sorted; }
 
  private:
+  /// False at the end of the key group.
+  bool read_on() {
+    if (parser_.ended() && expected_.may_go_on) {
+      return false;
+    }
+    const bool more = (parser_.ended() && !reader_.unused().empty()) || reader_.refill();
+    if (parser_.ended() == more) {
+      fail(ErrorKind::damaged, "it {}", more ? "goes on after its end" : "is cut short");
+    }
+    return more;
+  }
+
   RegionReader reader_;
   flink::GroupParser parser_;
   const Expected expected_;

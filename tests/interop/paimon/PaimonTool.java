@@ -64,7 +64,8 @@ public final class PaimonTool {
         FileStoreTable table = open(rest.get(0));
         var selector = table.newWriteSelector().orElseThrow();
         for (InternalRow row : read(table, List.of())) {
-          System.out.println(row.getLong(0) + " " + selector.select(row, Integer.parseInt(rest.get(1))));
+          System.out.println(
+              row.getLong(0) + " " + selector.select(row, Integer.parseInt(rest.get(1))));
         }
       }
       default -> change(arguments[0], rest.iterator());
@@ -76,11 +77,15 @@ public final class PaimonTool {
     return FileStoreTableFactory.create(LocalFileIO.create(), new Path(directory));
   }
 
-  private static List<InternalRow> read(FileStoreTable table, List<Predicate> filters) throws Exception {
+  private static List<InternalRow> read(FileStoreTable table, List<Predicate> filters)
+      throws Exception {
     ReadBuilder builder = table.newReadBuilder().withFilter(filters);
     List<InternalRow> rows = new ArrayList<>();
     InternalRowSerializer copier = new InternalRowSerializer(table.rowType());
-    builder.newRead().createReader(builder.newScan().plan()).forEachRemaining(row -> rows.add(copier.copy(row)));
+    builder
+        .newRead()
+        .createReader(builder.newScan().plan())
+        .forEachRemaining(row -> rows.add(copier.copy(row)));
     return rows;
   }
 
@@ -92,7 +97,9 @@ public final class PaimonTool {
       List<Predicate> all = new ArrayList<>();
       for (int i = 0; i < type.getFieldCount(); i++) {
         Object value = InternalRow.createFieldGetter(type.getTypeAt(i), i).getFieldOrNull(row);
-        if (!(value instanceof InternalArray || value instanceof InternalMap || value instanceof InternalRow)) {
+        if (!(value instanceof InternalArray
+            || value instanceof InternalMap
+            || value instanceof InternalRow)) {
           all.add(value == null ? where.isNull(i) : where.equal(i, value));
           requireRow(table, row, all.subList(all.size() - 1, all.size()));
         }
@@ -101,7 +108,8 @@ public final class PaimonTool {
     }
   }
 
-  private static void requireRow(FileStoreTable table, InternalRow row, List<Predicate> filters) throws Exception {
+  private static void requireRow(FileStoreTable table, InternalRow row, List<Predicate> filters)
+      throws Exception {
     if (read(table, filters).stream().noneMatch(found -> found.getLong(0) == row.getLong(0))) {
       System.out.println(table.name() + " lacks row " + row.getLong(0) + " under " + filters);
     }
@@ -112,20 +120,29 @@ public final class PaimonTool {
       List<DataType> types = ((RowType) type).getFieldTypes();
       StringJoiner fields = new StringJoiner(",", "[", "]");
       for (int i = 0; i < types.size(); i++) {
-        fields.add(json(InternalRow.createFieldGetter(types.get(i), i).getFieldOrNull(row), types.get(i)));
+        fields.add(
+            json(InternalRow.createFieldGetter(types.get(i), i).getFieldOrNull(row), types.get(i)));
       }
       return fields.toString();
     }
     if (type instanceof MapType types && value instanceof InternalMap map) {
       Iterator<String> values = elements(map.valueArray(), types.getValueType()).iterator();
-      return elements(map.keyArray(), types.getKeyType()).stream().map(key -> "[" + key + "," + values.next() + "]").toList().toString();
+      return elements(map.keyArray(), types.getKeyType()).stream()
+          .map(key -> "[" + key + "," + values.next() + "]")
+          .toList()
+          .toString();
     }
     if (value instanceof InternalArray array) {
       return elements(array, ((ArrayType) type).getElementType()).toString();
     }
     if (value instanceof Timestamp time) {
-      BigDecimal millis = BigDecimal.valueOf(time.getMillisecond()).add(BigDecimal.valueOf(time.getNanoOfMillisecond(), 6));
-      return millis.movePointRight(DataTypeChecks.getPrecision(type) - 3).toBigIntegerExact().toString();
+      BigDecimal millis =
+          BigDecimal.valueOf(time.getMillisecond())
+              .add(BigDecimal.valueOf(time.getNanoOfMillisecond(), 6));
+      return millis
+          .movePointRight(DataTypeChecks.getPrecision(type) - 3)
+          .toBigIntegerExact()
+          .toString();
     }
     if (value instanceof Decimal decimal) {
       return '"' + decimal.toBigDecimal().toPlainString() + '"';
@@ -147,8 +164,13 @@ public final class PaimonTool {
   private static void change(String how, Iterator<String> words) throws Exception {
     String directory = words.next();
     if (!how.equals("open")) {
-      Schema.Builder schema = Schema.newBuilder().column("id", DataTypes.BIGINT()).column("part", DataTypes.VARCHAR(2))
-          .column("value", DataTypes.BIGINT()).partitionKeys("part").options(Map.of("bucket", "3", "bucket-key", "id"));
+      Schema.Builder schema =
+          Schema.newBuilder()
+              .column("id", DataTypes.BIGINT())
+              .column("part", DataTypes.VARCHAR(2))
+              .column("value", DataTypes.BIGINT())
+              .partitionKeys("part")
+              .options(Map.of("bucket", "3", "bucket-key", "id"));
       new SchemaManager(LocalFileIO.create(), new Path(directory))
           .createTable((how.equals("create") ? schema : schema.primaryKey("id", "part")).build());
     }
@@ -157,7 +179,16 @@ public final class PaimonTool {
       switch (words.next()) {
         case "write" -> write(table, Long.parseLong(words.next()), Long.parseLong(words.next()));
         case "compact" -> compact(table);
-        case "expire" -> table.newExpireSnapshots().config(ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1).snapshotMaxDeletes(1000).build()).expire();
+        case "expire" ->
+            table
+                .newExpireSnapshots()
+                .config(
+                    ExpireConfig.builder()
+                        .snapshotRetainMin(1)
+                        .snapshotRetainMax(1)
+                        .snapshotMaxDeletes(1000)
+                        .build())
+                .expire();
         default -> throw new IllegalArgumentException("an unknown step");
       }
     }
@@ -167,7 +198,8 @@ public final class PaimonTool {
   private static void write(FileStoreTable table, long first, long count) throws Exception {
     for (long start = first; start < first + count; start += count / 4) {
       BatchWriteBuilder builder = table.newBatchWriteBuilder();
-      try (BatchTableWrite writer = builder.newWrite(); BatchTableCommit committer = builder.newCommit()) {
+      try (BatchTableWrite writer = builder.newWrite();
+          BatchTableCommit committer = builder.newCommit()) {
         for (long id = start; id < start + count / 4; id++) {
           writer.write(GenericRow.of(id, BinaryString.fromString("p" + id % 2), 0L));
         }
@@ -178,13 +210,15 @@ public final class PaimonTool {
 
   private static void compact(FileStoreTable table) throws Exception {
     BatchWriteBuilder builder = table.newBatchWriteBuilder();
-    try (BatchTableWrite writer = builder.newWrite(); BatchTableCommit committer = builder.newCommit()) {
+    try (BatchTableWrite writer = builder.newWrite();
+        BatchTableCommit committer = builder.newCommit()) {
       for (var bucket : table.newSnapshotReader().bucketEntries()) {
         writer.compact(bucket.partition(), bucket.bucket(), true);
       }
       committer.commit(writer.prepareCommit());
     }
-    if (table.snapshotManager().latestSnapshot().commitKind() != org.apache.paimon.Snapshot.CommitKind.COMPACT) {
+    if (table.snapshotManager().latestSnapshot().commitKind()
+        != org.apache.paimon.Snapshot.CommitKind.COMPACT) {
       throw new IllegalStateException("nothing was compacted");
     }
   }

@@ -69,7 +69,9 @@ final class FlinkBackend {
   FlinkBackend(String kind, File directory, KeyGroupRange groups, List<KeyedStateHandle> from)
       throws Exception {
     Path stored = new Path(new File(directory, "stored").toURI());
-    streams = new FsCheckpointStreamFactory(FileSystem.getLocalFileSystem(), stored, stored, 20480, 65536);
+    streams =
+        new FsCheckpointStreamFactory(
+            FileSystem.getLocalFileSystem(), stored, stored, 20480, 65536);
     File work = new File(directory, "work-" + UUID.randomUUID());
     keyed =
         switch (kind) {
@@ -80,8 +82,8 @@ final class FlinkBackend {
   }
 
   /** In a slot with as much managed memory as RocksDB has for its cache and its write buffers. */
-  private static AbstractKeyedStateBackend<Long> onCairn(File work, KeyGroupRange groups, List<KeyedStateHandle> from)
-      throws Exception {
+  private static AbstractKeyedStateBackend<Long> onCairn(
+      File work, KeyGroupRange groups, List<KeyedStateHandle> from) throws Exception {
     ClassLoader loader = FlinkBackend.class.getClassLoader();
     Map<String, Object> answers =
         Map.of(
@@ -91,41 +93,79 @@ final class FlinkBackend {
     Environment slot =
         (Environment)
             Proxy.newProxyInstance(
-                loader, new Class<?>[] {Environment.class}, (self, method, arguments) -> answers.get(method.getName()));
+                loader,
+                new Class<?>[] {Environment.class},
+                (self, method, arguments) -> answers.get(method.getName()));
     return new CairnStateBackend()
         .configure(new Configuration().set(CairnStateBackend.WORK_DIR, work.toString()), loader)
         .createKeyedStateBackend(
             new KeyedStateBackendParametersImpl<>(
-                slot, null, "bench", LongSerializer.INSTANCE, GROUPS, groups, null, TtlTimeProvider.DEFAULT,
-                new UnregisteredMetricsGroup(), (name, value) -> {}, from, new CloseableRegistry(), 1));
+                slot,
+                null,
+                "bench",
+                LongSerializer.INSTANCE,
+                GROUPS,
+                groups,
+                null,
+                TtlTimeProvider.DEFAULT,
+                new UnregisteredMetricsGroup(),
+                (name, value) -> {},
+                from,
+                new CloseableRegistry(),
+                1));
   }
 
-  private static AbstractKeyedStateBackend<Long> onHeap(KeyGroupRange groups, List<KeyedStateHandle> from)
-      throws Exception {
+  private static AbstractKeyedStateBackend<Long> onHeap(
+      KeyGroupRange groups, List<KeyedStateHandle> from) throws Exception {
     return new HeapKeyedStateBackendBuilder<>(
-            null, LongSerializer.INSTANCE, FlinkBackend.class.getClassLoader(), GROUPS, groups,
-            new ExecutionConfig(), TtlTimeProvider.DEFAULT, LatencyTrackingStateConfig.disabled(),
-            SizeTrackingStateConfig.disabled(), from, UncompressedStreamCompressionDecorator.INSTANCE,
+            null,
+            LongSerializer.INSTANCE,
+            FlinkBackend.class.getClassLoader(),
+            GROUPS,
+            groups,
+            new ExecutionConfig(),
+            TtlTimeProvider.DEFAULT,
+            LatencyTrackingStateConfig.disabled(),
+            SizeTrackingStateConfig.disabled(),
+            from,
+            UncompressedStreamCompressionDecorator.INSTANCE,
             LocalRecoveryConfig.BACKUP_AND_RECOVERY_DISABLED,
-            new HeapPriorityQueueSetFactory(groups, GROUPS, 128), true, new CloseableRegistry())
+            new HeapPriorityQueueSetFactory(groups, GROUPS, 128),
+            true,
+            new CloseableRegistry())
         .build();
   }
 
   private static AbstractKeyedStateBackend<Long> onRocksDb(
       File work, KeyGroupRange groups, List<KeyedStateHandle> from) throws Exception {
     RocksDB.loadLibrary();
-    RocksDBResourceContainer options = new RocksDBResourceContainer(PredefinedOptions.DEFAULT, new Tuning());
+    RocksDBResourceContainer options =
+        new RocksDBResourceContainer(PredefinedOptions.DEFAULT, new Tuning());
     RocksDBKeyedStateBackendBuilder<Long> builder =
         new RocksDBKeyedStateBackendBuilder<>(
-            "bench", FlinkBackend.class.getClassLoader(), work, options, name -> options.getColumnOptions(),
-            null, LongSerializer.INSTANCE, GROUPS, groups, new ExecutionConfig(),
+            "bench",
+            FlinkBackend.class.getClassLoader(),
+            work,
+            options,
+            name -> options.getColumnOptions(),
+            null,
+            LongSerializer.INSTANCE,
+            GROUPS,
+            groups,
+            new ExecutionConfig(),
             LocalRecoveryConfig.BACKUP_AND_RECOVERY_DISABLED,
             RocksDBPriorityQueueConfig.buildWithPriorityQueueType(PriorityQueueStateType.ROCKSDB),
-            TtlTimeProvider.DEFAULT, LatencyTrackingStateConfig.disabled(), SizeTrackingStateConfig.disabled(),
-            new UnregisteredMetricsGroup(), (name, value) -> {}, from,
-            UncompressedStreamCompressionDecorator.INSTANCE, new CloseableRegistry());
+            TtlTimeProvider.DEFAULT,
+            LatencyTrackingStateConfig.disabled(),
+            SizeTrackingStateConfig.disabled(),
+            new UnregisteredMetricsGroup(),
+            (name, value) -> {},
+            from,
+            UncompressedStreamCompressionDecorator.INSTANCE,
+            new CloseableRegistry());
     // The public way to this setting needs a whole task manager.
-    Method incremental = builder.getClass().getDeclaredMethod("setEnableIncrementalCheckpointing", boolean.class);
+    Method incremental =
+        builder.getClass().getDeclaredMethod("setEnableIncrementalCheckpointing", boolean.class);
     incremental.setAccessible(true);
     incremental.invoke(builder, true);
     return builder.build();
@@ -142,7 +182,8 @@ final class FlinkBackend {
     }
 
     @Override
-    public ColumnFamilyOptions createColumnOptions(ColumnFamilyOptions options, Collection<AutoCloseable> toClose) {
+    public ColumnFamilyOptions createColumnOptions(
+        ColumnFamilyOptions options, Collection<AutoCloseable> toClose) {
       if (cache == null) {
         cache = new LRUCache(192L << 20);
         toClose.add(cache);
@@ -153,7 +194,8 @@ final class FlinkBackend {
   }
 
   <S extends State> S state(StateDescriptor<S, ?> descriptor) throws Exception {
-    return keyed.getPartitionedState(VoidNamespace.INSTANCE, VoidNamespaceSerializer.INSTANCE, descriptor);
+    return keyed.getPartitionedState(
+        VoidNamespace.INSTANCE, VoidNamespaceSerializer.INSTANCE, descriptor);
   }
 
   /** The part of a checkpoint that blocks the task, and the rest, which any thread may run. */
@@ -178,11 +220,14 @@ final class FlinkBackend {
     SavepointResources<Long> resources = keyed.savepoint();
     CheckpointOptions canonical =
         new CheckpointOptions(
-            SavepointType.savepoint(SavepointFormatType.CANONICAL), CheckpointStorageLocationReference.getDefault());
+            SavepointType.savepoint(SavepointFormatType.CANONICAL),
+            CheckpointStorageLocationReference.getDefault());
     RunnableFuture<SnapshotResult<KeyedStateHandle>> writing =
         new SnapshotStrategyRunner<>(
-                "savepoint", new SavepointSnapshotStrategy<>(resources.getSnapshotResources()),
-                new CloseableRegistry(), resources.getPreferredSnapshotExecutionType())
+                "savepoint",
+                new SavepointSnapshotStrategy<>(resources.getSnapshotResources()),
+                new CloseableRegistry(),
+                resources.getPreferredSnapshotExecutionType())
             .snapshot(++lastId, 0, streams, canonical);
     writing.run();
     return writing.get().getJobManagerOwnedSnapshot();

@@ -34,26 +34,35 @@ public final class Jobs {
       JobExecutionResult result = run(job, records, arguments[0], arguments[2]);
       long rate = records * 1000 / result.getNetRuntime();
       System.out.printf("flink-%s\t%s\t%d\tops/s%n", arguments[0], job, rate);
-      System.out.printf("flink-%s\t%s\tx%d\tchecksum%n", arguments[0], job, result.<Long>getAccumulatorResult("checksum"));
+      System.out.printf(
+          "flink-%s\t%s\tx%d\tchecksum%n",
+          arguments[0], job, result.<Long>getAccumulatorResult("checksum"));
     }
     System.exit(0);
   }
 
-  private static JobExecutionResult run(String job, long records, String backend, String directory) throws Exception {
-    Configuration config = Configuration.fromMap(Map.of(
-        "state.backend.type", backend.equals("cairn") ? CairnStateBackendFactory.class.getName() : backend,
-        "state.backend.rocksdb.use-bloom-filter", "true",
-        "taskmanager.memory.managed.size", "512m",
-        "execution.checkpointing.interval", "1s",
-        "execution.checkpointing.incremental", "true",
-        "execution.checkpointing.dir", Paths.get(directory).toUri().toString(),
-        "restart-strategy.type", "none",
-        "rest.bind-port", "0"));
-    for (String key : List.of("rest.address", "rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host")) {
+  private static JobExecutionResult run(String job, long records, String backend, String directory)
+      throws Exception {
+    Configuration config =
+        Configuration.fromMap(
+            Map.of(
+                "state.backend.type",
+                    backend.equals("cairn") ? CairnStateBackendFactory.class.getName() : backend,
+                "state.backend.rocksdb.use-bloom-filter", "true",
+                "taskmanager.memory.managed.size", "512m",
+                "execution.checkpointing.interval", "1s",
+                "execution.checkpointing.incremental", "true",
+                "execution.checkpointing.dir", Paths.get(directory).toUri().toString(),
+                "restart-strategy.type", "none",
+                "rest.bind-port", "0"));
+    for (String key :
+        List.of(
+            "rest.address", "rest.bind-address", "jobmanager.bind-host", "taskmanager.bind-host")) {
       config.setString(key, "127.0.0.1");
     }
     StreamExecutionEnvironment env = StreamExecutionEnvironment.createLocalEnvironment(1, config);
-    DataStream<Long> results = job.equals("job-window") ? windowSums(env, records) : joinedRows(env, records);
+    DataStream<Long> results =
+        job.equals("job-window") ? windowSums(env, records) : joinedRows(env, records);
     results.map(new Checksum()).sinkTo(new DiscardingSink<>());
     return env.execute(job);
   }
@@ -67,8 +76,11 @@ public final class Jobs {
     long keys = Math.max(events / 60, 1);
     return env.fromSequence(0, events - 1)
         .assignTimestampsAndWatermarks(
-            WatermarkStrategy.<Long>forMonotonousTimestamps().withTimestampAssigner((number, earlier) -> number))
-        .map(number -> Tuple2.of(keyOf(number, keys), number), Types.<Tuple2<Long, Long>>TUPLE(Types.LONG, Types.LONG))
+            WatermarkStrategy.<Long>forMonotonousTimestamps()
+                .withTimestampAssigner((number, earlier) -> number))
+        .map(
+            number -> Tuple2.of(keyOf(number, keys), number),
+            Types.<Tuple2<Long, Long>>TUPLE(Types.LONG, Types.LONG))
         .keyBy(event -> event.f0, Types.LONG)
         .window(TumblingEventTimeWindows.of(Duration.ofMillis(5 * keys)))
         .reduce((sum, event) -> Tuple2.of(sum.f0, sum.f1 + event.f1))
@@ -80,10 +92,17 @@ public final class Jobs {
     StreamTableEnvironment tables = StreamTableEnvironment.create(env);
     for (String side : List.of("orders", "payments")) {
       long first = side.equals("orders") ? 0 : rows / 2;
-      tables.createTemporaryView(side, env.fromSequence(first, first + rows / 2 - 1).map(
-          number -> Row.of(keyOf(number, rows / 4), number), Types.ROW_NAMED(new String[] {"id", "amount"}, Types.LONG, Types.LONG)));
+      tables.createTemporaryView(
+          side,
+          env.fromSequence(first, first + rows / 2 - 1)
+              .map(
+                  number -> Row.of(keyOf(number, rows / 4), number),
+                  Types.ROW_NAMED(new String[] {"id", "amount"}, Types.LONG, Types.LONG)));
     }
-    return tables.toDataStream(tables.sqlQuery("SELECT o.amount * p.amount FROM orders o JOIN payments p ON o.id = p.id"))
+    return tables
+        .toDataStream(
+            tables.sqlQuery(
+                "SELECT o.amount * p.amount FROM orders o JOIN payments p ON o.id = p.id"))
         .map(row -> row.<Long>getFieldAs(0), Types.LONG);
   }
 

@@ -53,7 +53,8 @@ public final class Peer {
     File directory = new File(arguments[3]);
     // These let the JIT compile everything that is measured.
     for (int i = 0; i < 2; i++) {
-      new Peer(arguments[0], directory, divisor * (workload.equals("large") ? 100 : 10), true).run(workload);
+      new Peer(arguments[0], directory, divisor * (workload.equals("large") ? 100 : 10), true)
+          .run(workload);
     }
     System.gc();
     new Peer(arguments[0], directory, divisor, false).run(workload);
@@ -124,7 +125,9 @@ public final class Peer {
   private void report(String measure, double number, String unit) {
     if (!silent) {
       System.out.printf(Locale.ROOT, "flink-%s\t%s\t%.4f\t%s%n", name, measure, number, unit);
-      System.out.printf("flink-%s\t%s\t%d\tchecksum%n", name, measure, (checksum >>> 32) ^ (checksum & 0xFFFFFFFFL));
+      System.out.printf(
+          "flink-%s\t%s\t%d\tchecksum%n",
+          name, measure, (checksum >>> 32) ^ (checksum & 0xFFFFFFFFL));
     }
     checksum = 0;
   }
@@ -192,7 +195,8 @@ public final class Peer {
     long steps = scaled(1_000_000);
     long iterations = scaled(300_000);
     Random random = new Random(3);
-    MapState<Long, Double> state = backend.state(new MapStateDescriptor<>("map", LONG, DoubleSerializer.INSTANCE));
+    MapState<Long, Double> state =
+        backend.state(new MapStateDescriptor<>("map", LONG, DoubleSerializer.INSTANCE));
     for (long key = 0; key < keys; key++) {
       backend.keyed.setCurrentKey(key);
       for (long entry = 0; entry < 10; entry++) {
@@ -254,7 +258,8 @@ public final class Peer {
     Random random = new Random(5);
     TimeWindow.Serializer windows = new TimeWindow.Serializer();
     ReducingState<Long> sums =
-        backend.keyed.getOrCreateKeyedState(windows, new ReducingStateDescriptor<>("sum", Long::sum, LONG));
+        backend.keyed.getOrCreateKeyedState(
+            windows, new ReducingStateDescriptor<>("sum", Long::sum, LONG));
     @SuppressWarnings("unchecked")
     InternalKvState<Long, TimeWindow, Long> scope = (InternalKvState<Long, TimeWindow, Long>) sums;
     KeyGroupedInternalPriorityQueue<TimerHeapInternalTimer<Long, TimeWindow>> timers =
@@ -265,8 +270,12 @@ public final class Peer {
       backend.keyed.setCurrentKey(random.below(keys));
       scope.setCurrentNamespace(window);
       sums.add(time);
-      timers.add(new TimerHeapInternalTimer<>(window.maxTimestamp(), backend.keyed.getCurrentKey(), window));
-      for (var due = timers.peek(); due != null && due.getTimestamp() <= time; due = timers.peek()) {
+      timers.add(
+          new TimerHeapInternalTimer<>(
+              window.maxTimestamp(), backend.keyed.getCurrentKey(), window));
+      for (var due = timers.peek();
+          due != null && due.getTimestamp() <= time;
+          due = timers.peek()) {
         backend.keyed.setCurrentKey(due.getKey());
         timers.poll();
         scope.setCurrentNamespace(due.getNamespace());
@@ -307,7 +316,8 @@ public final class Peer {
     return handle;
   }
 
-  private void measureRestore(String measure, KeyGroupRange groups, List<KeyedStateHandle> from) throws Exception {
+  private void measureRestore(String measure, KeyGroupRange groups, List<KeyedStateHandle> from)
+      throws Exception {
     backend.close();
     startTiming();
     open(groups, from);
@@ -361,6 +371,7 @@ public final class Peer {
     KeyedStateHandle first = backend.new Checkpoint().complete();
     backend.close();
     open(high, List.of(whole.getIntersection(high)));
-    measureRestore("scale-in", FlinkBackend.ALL, List.of(first, backend.new Checkpoint().complete()));
+    measureRestore(
+        "scale-in", FlinkBackend.ALL, List.of(first, backend.new Checkpoint().complete()));
   }
 }

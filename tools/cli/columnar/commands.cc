@@ -126,7 +126,7 @@ class RunCommand {
 
   template <typename Place, typename Value>
   void choice(const std::string& name, const char* help, Place& place,
-              std::map<std::string, Value> choices) {
+              const std::map<std::string, Value>& choices) {
     const std::string form =
         CLI::detail::join(choices, [](const auto& each) { return each.first; }, "|");
     option(name, form.c_str(), help, [&place, name, form, choices](const std::string& text) {

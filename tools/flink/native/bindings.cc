@@ -28,7 +28,7 @@ void set_logger(JNIEnv& env, jobject function, jboolean verbose) {
   // It is never freed, since a static destructor must not call a JVM that is exiting.
   static const auto* const kLogger = new JavaObject(env, function);
   set_log_handler([](LogLevel level, std::string_view message) {
-    kLogger->apply(encode(level >= LogLevel::warning).append(message));
+    std::ignore = kLogger->apply(encode(level >= LogLevel::warning).append(message));
   });
   set_log_level(verbose != 0 ? LogLevel::info : LogLevel::warning);
 }

@@ -24,8 +24,7 @@ class JavaObject {
   [[nodiscard]] std::int64_t get_as_long() const;
   [[nodiscard]] std::size_t apply_as_size(std::string_view bytes) const;
   /// For a function that returns a byte array, or null for none.
-  std::string apply(
-      std::string_view bytes) const;  // NOLINT(modernize-use-nodiscard): null is a use.
+  [[nodiscard]] std::string apply(std::string_view bytes) const;
 
  private:
   std::shared_ptr<_jobject> object_;

@@ -32,7 +32,7 @@ class Partition {
  public:
   /// Restores all nodes, or fails. That is `incompatible` if their names, parents or definitions
   /// are not those of the snapshot.
-  explicit Partition(const Topology& topology, std::int32_t number = 0,
+  explicit Partition(Topology topology, std::int32_t number = 0,
                      const std::optional<Snapshot>& restore_from = {},
                      const PartitionOptions& options = {});
   Partition(const Partition&) = delete;

@@ -64,46 +64,63 @@ public final class Drill {
 
     String retained;
     try (Stream<Path> files = Files.walk(directory.resolve("checkpoints/" + job.getJobID()))) {
-      retained = files.filter(file -> file.endsWith("_metadata")).findFirst().orElseThrow().getParent().toString();
+      retained =
+          files
+              .filter(file -> file.endsWith("_metadata"))
+              .findFirst()
+              .orElseThrow()
+              .getParent()
+              .toString();
     }
     System.out.println(retained);
     job = submit(3, restoring(retained, "NO_CLAIM"));
     awaitCheckpoints(job, 3);
-    String savepoint = job.stopWithSavepoint(false, directory.toUri().toString(), SavepointFormatType.NATIVE).get();
+    String savepoint =
+        job.stopWithSavepoint(false, directory.toUri().toString(), SavepointFormatType.NATIVE)
+            .get();
 
     job = submit(2, restoring(savepoint, "CLAIM"));
     awaitCheckpoints(job, 3);
     Files.createFile(directory.resolve("hurry"));
     JobExecutionResult result = job.getJobExecutionResult().get(5, TimeUnit.MINUTES);
-    if (result.<Long>getAccumulatorResult("numbers") >= Tally.NUMBERS || !cluster.log(3).contains("restored key groups")) {
+    if (result.<Long>getAccumulatorResult("numbers") >= Tally.NUMBERS
+        || !cluster.log(3).contains("restored key groups")) {
       throw new IllegalStateException("the job has started over, or not on Cairn");
     }
     System.out.println(result.<Long>getAccumulatorResult("exact keys") + " of " + Tally.KEYS);
   }
 
   private static Map<String, String> restoring(String path, String mode) {
-    return Map.of("execution.state-recovery.path", path, "execution.state-recovery.claim-mode", mode);
+    return Map.of(
+        "execution.state-recovery.path", path, "execution.state-recovery.claim-mode", mode);
   }
 
   private JobClient submit(int parallelism, Map<String, String> more) throws Exception {
-    Map<String, String> options = new HashMap<>(Map.of(
-        "execution.checkpointing.interval", "300ms",
-        "execution.checkpointing.dir", directory.resolve("checkpoints").toUri().toString(),
-        "execution.checkpointing.externalized-checkpoint-retention", "RETAIN_ON_CANCELLATION",
-        "execution.checkpointing.data-inline-threshold", "1kb",
-        "restart-strategy.type", "fixed-delay",
-        "restart-strategy.fixed-delay.attempts", "20"));
+    Map<String, String> options =
+        new HashMap<>(
+            Map.of(
+                "execution.checkpointing.interval", "300ms",
+                "execution.checkpointing.dir", directory.resolve("checkpoints").toUri().toString(),
+                "execution.checkpointing.externalized-checkpoint-retention",
+                    "RETAIN_ON_CANCELLATION",
+                "execution.checkpointing.data-inline-threshold", "1kb",
+                "restart-strategy.type", "fixed-delay",
+                "restart-strategy.fixed-delay.attempts", "20"));
     options.putAll(more);
     StreamExecutionEnvironment env = cluster.client(options).setParallelism(parallelism);
     File hurry = directory.resolve("hurry").toFile();
-    env.fromSequence(0, Tally.NUMBERS - 1).uid("numbers").setParallelism(1)
-        .filter(number -> {
-          Thread.sleep(hurry.exists() ? 0 : 1);
-          return true;
-        })
+    env.fromSequence(0, Tally.NUMBERS - 1)
+        .uid("numbers")
+        .setParallelism(1)
+        .filter(
+            number -> {
+              Thread.sleep(hurry.exists() ? 0 : 1);
+              return true;
+            })
         .setParallelism(1)
         .keyBy(number -> number % Tally.KEYS, Types.LONG)
-        .process(new Tally()).uid("tally")
+        .process(new Tally())
+        .uid("tally")
         .sinkTo(new DiscardingSink<>());
     return env.executeAsync();
   }

@@ -33,7 +33,8 @@ final class Tally extends KeyedProcessFunction<Long, Long, Long> {
     getRuntimeContext().addAccumulator("exact keys", exactKeys);
     count = getRuntimeContext().getState(new ValueStateDescriptor<>("count", Types.LONG));
     list = getRuntimeContext().getListState(new ListStateDescriptor<>("list", Types.LONG));
-    times = getRuntimeContext().getMapState(new MapStateDescriptor<>("times", Types.LONG, Types.LONG));
+    times =
+        getRuntimeContext().getMapState(new MapStateDescriptor<>("times", Types.LONG, Types.LONG));
   }
 
   @Override
@@ -49,12 +50,16 @@ final class Tally extends KeyedProcessFunction<Long, Long, Long> {
 
   @Override
   public void onTimer(long time, OnTimerContext context, Collector<Long> out) throws Exception {
-    List<Long> expected = Stream.iterate(context.getCurrentKey(), n -> n < NUMBERS, n -> n + KEYS).collect(Collectors.toList());
+    List<Long> expected =
+        Stream.iterate(context.getCurrentKey(), n -> n < NUMBERS, n -> n + KEYS)
+            .collect(Collectors.toList());
     List<Long> seenOnce = new ArrayList<>();
     for (Map.Entry<Long, Long> entry : times.entries()) {
       seenOnce.add(entry.getValue() == 1 ? entry.getKey() : -1);
     }
-    if (count.value() == expected.size() && expected.equals(list.get()) && expected.equals(seenOnce)) {
+    if (count.value() == expected.size()
+        && expected.equals(list.get())
+        && expected.equals(seenOnce)) {
       exactKeys.add(1);
     }
   }

@@ -2,6 +2,7 @@ package cairn.suites;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import cairn.flink.CairnException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -65,21 +66,30 @@ class CairnSuite {
     slot.close();
   }
 
-  private static ValueState<String> values(AbstractKeyedStateBackend<String> backend) throws Exception {
+  private static ValueState<String> values(AbstractKeyedStateBackend<String> backend)
+      throws Exception {
     return Slot.state(backend, new ValueStateDescriptor<>("value", TEXT));
   }
 
-  private static MapState<Integer, String> map(AbstractKeyedStateBackend<String> backend) throws Exception {
+  private static MapState<Integer, String> map(AbstractKeyedStateBackend<String> backend)
+      throws Exception {
     return Slot.state(backend, new MapStateDescriptor<>("map: é", IntSerializer.INSTANCE, TEXT));
   }
 
   private static List<String> keysOf(AbstractKeyedStateBackend<String> backend) {
-    return Stream.iterate(0, i -> i + 1).limit(KEYS).map(i -> "key-" + i)
-        .filter(key -> backend.getKeyGroupRange().contains(KeyGroupRangeAssignment.assignToKeyGroup(key, Slot.GROUPS)))
+    return Stream.iterate(0, i -> i + 1)
+        .limit(KEYS)
+        .map(i -> "key-" + i)
+        .filter(
+            key ->
+                backend
+                    .getKeyGroupRange()
+                    .contains(KeyGroupRangeAssignment.assignToKeyGroup(key, Slot.GROUPS)))
         .collect(Collectors.toList());
   }
 
-  private static AbstractKeyedStateBackend<String> fill(AbstractKeyedStateBackend<String> backend) throws Exception {
+  private static AbstractKeyedStateBackend<String> fill(AbstractKeyedStateBackend<String> backend)
+      throws Exception {
     for (String key : keysOf(backend)) {
       backend.setCurrentKey(key);
       values(backend).update(key.repeat(20));
@@ -90,12 +100,14 @@ class CairnSuite {
     return backend;
   }
 
-  private static AbstractKeyedStateBackend<String> check(AbstractKeyedStateBackend<String> backend) throws Exception {
+  private static AbstractKeyedStateBackend<String> check(AbstractKeyedStateBackend<String> backend)
+      throws Exception {
     for (String key : keysOf(backend)) {
       backend.setCurrentKey(key);
       assertThat(values(backend).value()).isEqualTo(key.repeat(20));
       assertThat(map(backend).values()).containsExactly(key);
-      assertThat(Slot.state(backend, new ListStateDescriptor<>("list", TEXT)).get()).containsExactly("a,b", key);
+      assertThat(Slot.state(backend, new ListStateDescriptor<>("list", TEXT)).get())
+          .containsExactly("a,b", key);
     }
     try (Stream<String> keys = backend.getKeys("map: é", "space")) {
       assertThat(keys).containsExactlyInAnyOrderElementsOf(keysOf(backend));
@@ -110,7 +122,8 @@ class CairnSuite {
     var rocks = fill(slot.open("rocksdb", Slot.ALL));
     slot.env.getExecutionConfig().setUseSnapshotCompression(true);
     KeyedStateHandle compressed = slot.savepoint(fill(slot.open("hashmap", Slot.ALL)));
-    for (KeyedStateHandle from : List.of(slot.savepoint(rocks), compressed, slot.checkpoint(rocks))) {
+    for (KeyedStateHandle from :
+        List.of(slot.savepoint(rocks), compressed, slot.checkpoint(rocks))) {
       var first = check(slot.open(Slot.CAIRN, low, from));
       var second = check(slot.open(Slot.CAIRN, high, from));
       KeyedStateHandle[] savepoints = {slot.savepoint(first), slot.savepoint(second)};
@@ -119,12 +132,16 @@ class CairnSuite {
       check(slot.open(savepoints));
     }
     check(slot.open(Slot.CAIRN, high, slot.checkpoint(fill(slot.open()))));
-    assertThatThrownBy(() -> {
-      var heap = fill(slot.open("hashmap", Slot.ALL));
-      var writing = heap.snapshot(99, 0, slot.streams, CheckpointOptions.forCheckpointWithDefaultLocation());
-      writing.run();
-      slot.open(writing.get().getJobManagerOwnedSnapshot());
-    }).hasMessageContaining("restore a canonical savepoint");
+    assertThatThrownBy(
+            () -> {
+              var heap = fill(slot.open("hashmap", Slot.ALL));
+              var writing =
+                  heap.snapshot(
+                      99, 0, slot.streams, CheckpointOptions.forCheckpointWithDefaultLocation());
+              writing.run();
+              slot.open(writing.get().getJobManagerOwnedSnapshot());
+            })
+        .hasMessageContaining("restore a canonical savepoint");
   }
 
   @Test
@@ -154,7 +171,8 @@ class CairnSuite {
       damaged[damaged.length / 2] ^= 1;
       Files.write(path, damaged);
       assertThatThrownBy(() -> slot.open(handle))
-          .hasCauseInstanceOf(CairnException.class).hasMessageContaining(path.getFileName().toString());
+          .hasCauseInstanceOf(CairnException.class)
+          .hasMessageContaining(path.getFileName().toString());
       Files.write(path, whole);
     }
     check(slot.open(handle));
@@ -165,7 +183,9 @@ class CairnSuite {
     Random random = new Random(1);
     for (int round = 0; round < 40; round++) {
       var backend = fill(slot.open());
-      var writing = backend.snapshot(round, 0, slot.streams, CheckpointOptions.forCheckpointWithDefaultLocation());
+      var writing =
+          backend.snapshot(
+              round, 0, slot.streams, CheckpointOptions.forCheckpointWithDefaultLocation());
       Stream<String> neverClosed = backend.getKeys("value", "space");
       ValueState<String> state = values(backend);
       Thread thread = new Thread(writing);
@@ -212,14 +232,19 @@ class CairnSuite {
 
   @Test
   void timersComeInOrderAndOnce() throws Exception {
-    var queue = slot.open().<TimerHeapInternalTimer<String, Long>>create("timers", new TimerSerializer<>(TEXT, LongSerializer.INSTANCE));
+    var queue =
+        slot.open()
+            .<TimerHeapInternalTimer<String, Long>>create(
+                "timers", new TimerSerializer<>(TEXT, LongSerializer.INSTANCE));
     Set<TimerHeapInternalTimer<String, Long>> model = new HashSet<>();
     Random random = new Random(2);
     for (int step = 0; step < 20_000; step++) {
-      var timer = new TimerHeapInternalTimer<>(random.nextInt(40) - 20, "key-" + random.nextInt(20), 0L);
+      var timer =
+          new TimerHeapInternalTimer<>(random.nextInt(40) - 20, "key-" + random.nextInt(20), 0L);
       int choice = random.nextInt(4);
       if (choice == 0 && !model.isEmpty()) {
-        long least = model.stream().mapToLong(TimerHeapInternalTimer::getTimestamp).min().orElseThrow();
+        long least =
+            model.stream().mapToLong(TimerHeapInternalTimer::getTimestamp).min().orElseThrow();
         assertThat(queue.peek().getTimestamp()).isEqualTo(least);
         assertThat(model.remove(queue.poll())).isTrue();
       } else if (choice == 1) {
@@ -245,7 +270,10 @@ class CairnSuite {
     for (String key : keysOf(backend)) {
       backend.setCurrentKey(key);
       now.set(0);
-      list.add(Stream.generate(() -> UUID.randomUUID().toString()).limit(20).collect(Collectors.joining(",")));
+      list.add(
+          Stream.generate(() -> UUID.randomUUID().toString())
+              .limit(20)
+              .collect(Collectors.joining(",")));
       now.set(90_000);
       list.add(key);
     }

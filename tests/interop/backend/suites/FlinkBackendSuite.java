@@ -32,7 +32,9 @@ class FlinkBackendSuite extends StateBackendTestBase<CairnStateBackend> {
 
   @Override
   protected CheckpointStorage getCheckpointStorage() {
-    return inFiles ? new FileSystemCheckpointStorage(directory.toUri(), 0) : new JobManagerCheckpointStorage();
+    return inFiles
+        ? new FileSystemCheckpointStorage(directory.toUri(), 0)
+        : new JobManagerCheckpointStorage();
   }
 
   @Override

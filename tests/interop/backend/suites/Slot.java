@@ -67,36 +67,71 @@ final class Slot implements AutoCloseable {
     return open(CAIRN, ALL, from);
   }
 
-  AbstractKeyedStateBackend<String> open(String type, KeyGroupRange groups, KeyedStateHandle... from) throws Exception {
-    Configuration config = Configuration.fromMap(Map.of(
-        "state.backend.type", type, "state.backend.cairn.work-dir", work.toString(), "execution.checkpointing.incremental", "true"));
-    MetricGroup metrics = new UnregisteredMetricsGroup() {
-      @Override
-      public <T, G extends Gauge<T>> G gauge(String name, G gauge) {
-        gauges.put(name, gauge);
-        return gauge;
-      }
+  AbstractKeyedStateBackend<String> open(
+      String type, KeyGroupRange groups, KeyedStateHandle... from) throws Exception {
+    Configuration config =
+        Configuration.fromMap(
+            Map.of(
+                "state.backend.type",
+                type,
+                "state.backend.cairn.work-dir",
+                work.toString(),
+                "execution.checkpointing.incremental",
+                "true"));
+    MetricGroup metrics =
+        new UnregisteredMetricsGroup() {
+          @Override
+          public <T, G extends Gauge<T>> G gauge(String name, G gauge) {
+            gauges.put(name, gauge);
+            return gauge;
+          }
 
-      @Override
-      public MetricGroup addGroup(String name) {
-        return this;
-      }
-    };
-    List<KeyedStateHandle> handles = Stream.of(from).map(handle -> handle.getIntersection(groups)).collect(Collectors.toList());
-    StateBackend backend = StateBackendLoader.loadStateBackendFromConfig(config, getClass().getClassLoader(), null);
-    opened.add((AbstractKeyedStateBackend<String>) backend.createKeyedStateBackend(new KeyedStateBackendParametersImpl<>(
-        env, env.getJobID(), "op", StringSerializer.INSTANCE, GROUPS, groups, env.getTaskKvStateRegistry(), time, metrics,
-        (name, value) -> {}, handles, new CloseableRegistry(), 0.5)));
+          @Override
+          public MetricGroup addGroup(String name) {
+            return this;
+          }
+        };
+    List<KeyedStateHandle> handles =
+        Stream.of(from).map(handle -> handle.getIntersection(groups)).collect(Collectors.toList());
+    StateBackend backend =
+        StateBackendLoader.loadStateBackendFromConfig(config, getClass().getClassLoader(), null);
+    opened.add(
+        (AbstractKeyedStateBackend<String>)
+            backend.createKeyedStateBackend(
+                new KeyedStateBackendParametersImpl<>(
+                    env,
+                    env.getJobID(),
+                    "op",
+                    StringSerializer.INSTANCE,
+                    GROUPS,
+                    groups,
+                    env.getTaskKvStateRegistry(),
+                    time,
+                    metrics,
+                    (name, value) -> {},
+                    handles,
+                    new CloseableRegistry(),
+                    0.5)));
     return opened.get(opened.size() - 1);
   }
 
-  static <S extends State> S state(AbstractKeyedStateBackend<String> backend, StateDescriptor<S, ?> descriptor) throws Exception {
+  static <S extends State> S state(
+      AbstractKeyedStateBackend<String> backend, StateDescriptor<S, ?> descriptor)
+      throws Exception {
     return backend.getPartitionedState("space", StringSerializer.INSTANCE, descriptor);
   }
 
   /** It is complete and has subsumed the others, but the backend has not heard so. */
-  IncrementalRemoteKeyedStateHandle checkpoint(AbstractKeyedStateBackend<String> backend, org.apache.flink.runtime.checkpoint.SnapshotType type) throws Exception {
-    var writing = backend.snapshot(++lastId, 0, streams, new CheckpointOptions(type, CheckpointStorageLocationReference.getDefault()));
+  IncrementalRemoteKeyedStateHandle checkpoint(
+      AbstractKeyedStateBackend<String> backend,
+      org.apache.flink.runtime.checkpoint.SnapshotType type)
+      throws Exception {
+    var writing =
+        backend.snapshot(
+            ++lastId,
+            0,
+            streams,
+            new CheckpointOptions(type, CheckpointStorageLocationReference.getDefault()));
     writing.run();
     KeyedStateHandle handle = writing.get().getJobManagerOwnedSnapshot();
     handle.registerSharedStates(registry, lastId);
@@ -104,18 +139,26 @@ final class Slot implements AutoCloseable {
     return (IncrementalRemoteKeyedStateHandle) handle;
   }
 
-  IncrementalRemoteKeyedStateHandle checkpoint(AbstractKeyedStateBackend<String> backend) throws Exception {
+  IncrementalRemoteKeyedStateHandle checkpoint(AbstractKeyedStateBackend<String> backend)
+      throws Exception {
     IncrementalRemoteKeyedStateHandle handle = checkpoint(backend, CheckpointType.CHECKPOINT);
     backend.notifyCheckpointComplete(lastId);
     return handle;
   }
 
   KeyedStateHandle savepoint(AbstractKeyedStateBackend<String> backend) throws Exception {
-    CheckpointOptions options = new CheckpointOptions(
-        SavepointType.savepoint(SavepointFormatType.CANONICAL), CheckpointStorageLocationReference.getDefault());
-    return new SnapshotStrategyRunner<>("savepoint", new SavepointSnapshotStrategy<>(backend.savepoint().getSnapshotResources()),
-            new CloseableRegistry(), SnapshotExecutionType.SYNCHRONOUS)
-        .snapshot(++lastId, 0, streams, options).get().getJobManagerOwnedSnapshot();
+    CheckpointOptions options =
+        new CheckpointOptions(
+            SavepointType.savepoint(SavepointFormatType.CANONICAL),
+            CheckpointStorageLocationReference.getDefault());
+    return new SnapshotStrategyRunner<>(
+            "savepoint",
+            new SavepointSnapshotStrategy<>(backend.savepoint().getSnapshotResources()),
+            new CloseableRegistry(),
+            SnapshotExecutionType.SYNCHRONOUS)
+        .snapshot(++lastId, 0, streams, options)
+        .get()
+        .getJobManagerOwnedSnapshot();
   }
 
   static List<Path> filesIn(Path directory) throws IOException {

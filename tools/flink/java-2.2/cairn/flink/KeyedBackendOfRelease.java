@@ -11,17 +11,25 @@ import org.apache.flink.runtime.state.metrics.SizeTrackingStateConfig;
 
 /** All that is particular to Flink 2.2. */
 abstract class KeyedBackendOfRelease<K> extends AbstractKeyedStateBackend<K> {
-  KeyedBackendOfRelease(KeyedStateBackendParameters<K> parameters, TypeSerializer<K> keys, ReadableConfig config) {
+  KeyedBackendOfRelease(
+      KeyedStateBackendParameters<K> parameters, TypeSerializer<K> keys, ReadableConfig config) {
     super(
         parameters.getKvStateRegistry(),
         keys,
         parameters.getEnv().getUserCodeClassLoader().asClassLoader(),
         parameters.getEnv().getExecutionConfig(),
         parameters.getTtlTimeProvider(),
-        LatencyTrackingStateConfig.newBuilder().configure(config).setMetricGroup(parameters.getMetricGroup()).build(),
-        SizeTrackingStateConfig.newBuilder().configure(config).setMetricGroup(parameters.getMetricGroup()).build(),
+        LatencyTrackingStateConfig.newBuilder()
+            .configure(config)
+            .setMetricGroup(parameters.getMetricGroup())
+            .build(),
+        SizeTrackingStateConfig.newBuilder()
+            .configure(config)
+            .setMetricGroup(parameters.getMetricGroup())
+            .build(),
         new CloseableRegistry(), // That of the parameters ends with the restore.
-        new InternalKeyContextImpl<>(parameters.getKeyGroupRange(), parameters.getNumberOfKeyGroups()));
+        new InternalKeyContextImpl<>(
+            parameters.getKeyGroupRange(), parameters.getNumberOfKeyGroups()));
   }
 
   abstract void keyWasSet();

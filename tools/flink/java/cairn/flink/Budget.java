@@ -18,8 +18,8 @@ final class Budget implements AutoCloseable {
   }
 
   /** Of managed memory, unless a size is given. */
-  static OpaqueMemoryResource<Budget> ofSlot(KeyedStateBackendParameters<?> parameters, MemorySize size)
-      throws Exception {
+  static OpaqueMemoryResource<Budget> ofSlot(
+      KeyedStateBackendParameters<?> parameters, MemorySize size) throws Exception {
     MemoryManager manager = parameters.getEnv().getMemoryManager();
     if (size != null) {
       return manager.getExternalSharedMemoryResource(RESOURCE, Budget::new, size.getBytes());

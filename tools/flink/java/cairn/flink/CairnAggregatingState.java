@@ -10,7 +10,9 @@ final class CairnAggregatingState<K, N, I, A, O> extends SingleValueState<K, N, 
   private final AggregateFunction<I, A, O> function;
 
   CairnAggregatingState(
-      CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, A> opened, AggregateFunction<I, A, O> function) {
+      CairnKeyedBackend<K> backend,
+      StateCatalog.Opened<K, N, A> opened,
+      AggregateFunction<I, A, O> function) {
     super(backend, opened);
     this.function = function;
   }
@@ -24,7 +26,8 @@ final class CairnAggregatingState<K, N, I, A, O> extends SingleValueState<K, N, 
   @Override
   public void add(I value) throws IOException {
     A accumulator = getInternal();
-    updateInternal(function.add(value, accumulator != null ? accumulator : function.createAccumulator()));
+    updateInternal(
+        function.add(value, accumulator != null ? accumulator : function.createAccumulator()));
   }
 
   @Override

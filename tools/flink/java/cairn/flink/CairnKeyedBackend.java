@@ -41,11 +41,16 @@ final class CairnKeyedBackend<K> extends KeyedBackendOfRelease<K> {
   private final StateCatalog<K> catalog;
   private final KeyListing<K> listing;
 
-  CairnKeyedBackend(KeyedStateBackendParameters<K> parameters, ReadableConfig config, Store store, Restore<K> restored) {
+  CairnKeyedBackend(
+      KeyedStateBackendParameters<K> parameters,
+      ReadableConfig config,
+      Store store,
+      Restore<K> restored) {
     super(parameters, restored.keySerializer(), config);
     this.store = store;
     sharedFiles = new SharedFiles(restored.inherited);
-    catalog = new StateCatalog<>(store, keySerializer, userCodeClassLoader, restored.states.values());
+    catalog =
+        new StateCatalog<>(store, keySerializer, userCodeClassLoader, restored.states.values());
     listing = new KeyListing<>(store, catalog, numberOfKeyGroups);
     store.addMetricsTo(parameters.getMetricGroup().addGroup("cairn"));
   }
@@ -63,23 +68,29 @@ final class CairnKeyedBackend<K> extends KeyedBackendOfRelease<K> {
   @Override
   @SuppressWarnings("unchecked")
   public <N, V, E, S extends State, I extends S> I createOrUpdateInternalState(
-      TypeSerializer<N> namespaces, StateDescriptor<S, V> descriptor, StateSnapshotTransformFactory<E> transformers)
+      TypeSerializer<N> namespaces,
+      StateDescriptor<S, V> descriptor,
+      StateSnapshotTransformFactory<E> transformers)
       throws Exception {
     return (I) stateFor(catalog.open(namespaces, descriptor), descriptor);
   }
 
   @SuppressWarnings("unchecked")
-  private <N, V> State stateFor(StateCatalog.Opened<K, N, V> opened, StateDescriptor<?, V> descriptor) {
+  private <N, V> State stateFor(
+      StateCatalog.Opened<K, N, V> opened, StateDescriptor<?, V> descriptor) {
     switch (descriptor.getType()) {
       case LIST:
         return new CairnListState<>(this, (StateCatalog.Opened<K, N, List<Object>>) opened);
       case MAP:
         return new CairnMapState<>(this, (StateCatalog.Opened<K, N, Map<Object, Object>>) opened);
       case REDUCING:
-        return new CairnReducingState<>(this, opened, ((ReducingStateDescriptor<V>) descriptor).getReduceFunction());
+        return new CairnReducingState<>(
+            this, opened, ((ReducingStateDescriptor<V>) descriptor).getReduceFunction());
       case AGGREGATING:
         return new CairnAggregatingState<>(
-            this, opened, ((AggregatingStateDescriptor<?, V, ?>) descriptor).getAggregateFunction());
+            this,
+            opened,
+            ((AggregatingStateDescriptor<?, V, ?>) descriptor).getAggregateFunction());
       default:
         return new CairnValueState<>(this, opened, descriptor.getDefaultValue());
     }
@@ -108,18 +119,21 @@ final class CairnKeyedBackend<K> extends KeyedBackendOfRelease<K> {
 
   @Override
   public RunnableFuture<SnapshotResult<KeyedStateHandle>> snapshot(
-      long id, long timestamp, CheckpointStreamFactory streams, CheckpointOptions options) throws IOException {
+      long id, long timestamp, CheckpointStreamFactory streams, CheckpointOptions options)
+      throws IOException {
     List<StateMetaInfoSnapshot> states = catalog.snapshot();
     if (states.isEmpty()) {
       return DoneFuture.of(SnapshotResult.empty());
     }
-    return new Checkpoint(this, states, id, streams, options.getCheckpointType().getSharingFilesStrategy())
+    return new Checkpoint(
+            this, states, id, streams, options.getCheckpointType().getSharingFilesStrategy())
         .toFuture(cancelStreamRegistry);
   }
 
   @Override
   public SavepointResources<K> savepoint() {
-    return new SavepointResources<>(new Savepoint<>(this, catalog), SnapshotExecutionType.ASYNCHRONOUS);
+    return new SavepointResources<>(
+        new Savepoint<>(this, catalog), SnapshotExecutionType.ASYNCHRONOUS);
   }
 
   @Override

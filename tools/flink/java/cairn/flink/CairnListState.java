@@ -9,7 +9,8 @@ import org.apache.flink.api.common.typeutils.TypeSerializer;
 import org.apache.flink.api.common.typeutils.base.ListSerializer;
 import org.apache.flink.runtime.state.internal.InternalListState;
 
-final class CairnListState<K, N, E> extends CairnState<K, N, List<E>> implements InternalListState<K, N, E> {
+final class CairnListState<K, N, E> extends CairnState<K, N, List<E>>
+    implements InternalListState<K, N, E> {
   private static final byte SEPARATOR = ',';
   private static final String NO_NULL = "You cannot add null to a ListState.";
 
@@ -55,7 +56,9 @@ final class CairnListState<K, N, E> extends CairnState<K, N, List<E>> implements
 
   @Override
   public void update(List<E> list) throws IOException {
-    write(Objects.requireNonNull(list, NO_NULL).isEmpty() ? Operation.LIST_CLEAR : Operation.LIST_PUT, list);
+    write(
+        Objects.requireNonNull(list, NO_NULL).isEmpty() ? Operation.LIST_CLEAR : Operation.LIST_PUT,
+        list);
   }
 
   @Override

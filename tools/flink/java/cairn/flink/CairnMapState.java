@@ -9,7 +9,8 @@ import org.apache.flink.api.common.typeutils.base.MapSerializer;
 import org.apache.flink.queryablestate.client.state.serialization.KvStateSerializer;
 import org.apache.flink.runtime.state.internal.InternalMapState;
 
-final class CairnMapState<K, N, U, V> extends CairnState<K, N, Map<U, V>> implements InternalMapState<K, N, U, V> {
+final class CairnMapState<K, N, U, V> extends CairnState<K, N, Map<U, V>>
+    implements InternalMapState<K, N, U, V> {
   private final MapSerializer<U, V> parts;
 
   /** For iterators, which stay with their map when another key is selected. */
@@ -23,7 +24,9 @@ final class CairnMapState<K, N, U, V> extends CairnState<K, N, Map<U, V>> implem
   @Override
   public V get(U key) throws IOException {
     Exchange exchange = beginAt(key);
-    return execute(Operation.MAP_GET, exchange) < 0 ? null : parts.getValueSerializer().deserialize(exchange.reply);
+    return execute(Operation.MAP_GET, exchange) < 0
+        ? null
+        : parts.getValueSerializer().deserialize(exchange.reply);
   }
 
   @Override
@@ -76,9 +79,11 @@ final class CairnMapState<K, N, U, V> extends CairnState<K, N, Map<U, V>> implem
   @Override
   byte[] query(Exchange exchange, TypeSerializer<Map<U, V>> values) throws IOException {
     MapSerializer<U, V> own = (MapSerializer<U, V>) values;
-    Iterator<Map.Entry<U, V>> entries = new StoredMap<>(this, exchange, exchange, own).iterator(entry -> entry);
+    Iterator<Map.Entry<U, V>> entries =
+        new StoredMap<>(this, exchange, exchange, own).iterator(entry -> entry);
     return entries.hasNext()
-        ? KvStateSerializer.serializeMap(() -> entries, own.getKeySerializer(), own.getValueSerializer())
+        ? KvStateSerializer.serializeMap(
+            () -> entries, own.getKeySerializer(), own.getValueSerializer())
         : null;
   }
 

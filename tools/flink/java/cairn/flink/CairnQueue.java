@@ -22,7 +22,8 @@ import org.apache.flink.util.FlinkRuntimeException;
  * Timers. Cairn orders those of a key group by their bytes, and Java keeps the first of each group,
  * so that looking at the head needs no call.
  */
-final class CairnQueue<T extends PriorityComparable<? super T> & Keyed<?>> implements KeyGroupedInternalPriorityQueue<T> {
+final class CairnQueue<T extends PriorityComparable<? super T> & Keyed<?>>
+    implements KeyGroupedInternalPriorityQueue<T> {
   private static final byte[] NO_ADDRESS = {};
 
   private final CairnKeyedBackend<?> backend;
@@ -116,7 +117,8 @@ final class CairnQueue<T extends PriorityComparable<? super T> & Keyed<?>> imple
   }
 
   private Head headFor(T element) {
-    int keyGroup = KeyGroupRangeAssignment.assignToKeyGroup(element.getKey(), backend.getNumberOfKeyGroups());
+    int keyGroup =
+        KeyGroupRangeAssignment.assignToKeyGroup(element.getKey(), backend.getNumberOfKeyGroups());
     KeyGroupRange own = backend.getKeyGroupRange();
     if (!own.contains(keyGroup)) {
       throw KeyGroupRangeOffsets.newIllegalKeyGroupException(keyGroup, own);

@@ -5,10 +5,14 @@ import java.util.Collection;
 import org.apache.flink.api.common.functions.ReduceFunction;
 import org.apache.flink.runtime.state.internal.InternalReducingState;
 
-final class CairnReducingState<K, N, V> extends SingleValueState<K, N, V> implements InternalReducingState<K, N, V> {
+final class CairnReducingState<K, N, V> extends SingleValueState<K, N, V>
+    implements InternalReducingState<K, N, V> {
   private final ReduceFunction<V> function;
 
-  CairnReducingState(CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, V> opened, ReduceFunction<V> function) {
+  CairnReducingState(
+      CairnKeyedBackend<K> backend,
+      StateCatalog.Opened<K, N, V> opened,
+      ReduceFunction<V> function) {
     super(backend, opened);
     this.function = function;
   }

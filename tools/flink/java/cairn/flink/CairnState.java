@@ -18,7 +18,8 @@ abstract class CairnState<K, N, V> implements InternalKvState<K, N, V> {
   private final Operation clearing;
   private N namespace;
 
-  CairnState(CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, V> opened, Operation clearing) {
+  CairnState(
+      CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, V> opened, Operation clearing) {
     this.backend = backend;
     this.clearing = clearing;
     number = opened.number;
@@ -58,11 +59,18 @@ abstract class CairnState<K, N, V> implements InternalKvState<K, N, V> {
   /** For queryable state, on any thread. */
   @Override
   public final byte[] getSerializedValue(
-      byte[] keyAndNamespace, TypeSerializer<K> keys, TypeSerializer<N> namespaces, TypeSerializer<V> values)
+      byte[] keyAndNamespace,
+      TypeSerializer<K> keys,
+      TypeSerializer<N> namespaces,
+      TypeSerializer<V> values)
       throws Exception {
-    Tuple2<K, N> wanted = KvStateSerializer.deserializeKeyAndNamespace(keyAndNamespace, keys, namespaces);
+    Tuple2<K, N> wanted =
+        KvStateSerializer.deserializeKeyAndNamespace(keyAndNamespace, keys, namespaces);
     Exchange own = new Exchange();
-    own.selectKey(wanted.f0, keys, KeyGroupRangeAssignment.assignToKeyGroup(wanted.f0, backend.getNumberOfKeyGroups()));
+    own.selectKey(
+        wanted.f0,
+        keys,
+        KeyGroupRangeAssignment.assignToKeyGroup(wanted.f0, backend.getNumberOfKeyGroups()));
     own.address(wanted.f1, namespaces, addresses.withLengths);
     return backend.getKeyGroupRange().contains(own.keyGroup) ? query(own, values) : null;
   }

@@ -40,11 +40,14 @@ public final class CairnStateBackend extends AbstractManagedMemoryStateBackend
   public CairnStateBackend configure(ReadableConfig given, ClassLoader classLoader) {
     CairnStateBackend copy = new CairnStateBackend();
     // The rest may hold secrets, and a backend is sent along with its job.
-    given.toMap().forEach((key, value) -> {
-      if (key.startsWith("state.")) {
-        copy.config.setString(key, value);
-      }
-    });
+    given
+        .toMap()
+        .forEach(
+            (key, value) -> {
+              if (key.startsWith("state.")) {
+                copy.config.setString(key, value);
+              }
+            });
     copy.config.addAll(config);
     return copy;
   }
@@ -52,16 +55,21 @@ public final class CairnStateBackend extends AbstractManagedMemoryStateBackend
   @Override
   public <K> AbstractKeyedStateBackend<K> createKeyedStateBackend(
       KeyedStateBackendParameters<K> parameters) throws IOException {
-    Path workDir = config.getOptional(WORK_DIR).map(Paths::get).orElseGet(
-        () -> parameters.getEnv().getTaskManagerInfo().getTmpWorkingDirectory().toPath())
-        .toAbsolutePath();
+    Path workDir =
+        config
+            .getOptional(WORK_DIR)
+            .map(Paths::get)
+            .orElseGet(
+                () -> parameters.getEnv().getTaskManagerInfo().getTmpWorkingDirectory().toPath())
+            .toAbsolutePath();
     NativeLibrary.load(workDir);
     try (Restore<K> restore = new Restore<>(parameters, workDir)) {
       restore.read();
-      Store store = new Store(
-          restore.storeSpec(),
-          Budget.ofSlot(parameters, config.get(MEMORY_PER_SLOT)),
-          parameters.getTtlTimeProvider());
+      Store store =
+          new Store(
+              restore.storeSpec(),
+              Budget.ofSlot(parameters, config.get(MEMORY_PER_SLOT)),
+              parameters.getTtlTimeProvider());
       try {
         return new CairnKeyedBackend<>(parameters, config, store, restore);
       } catch (RuntimeException | Error failure) {
@@ -70,7 +78,9 @@ public final class CairnStateBackend extends AbstractManagedMemoryStateBackend
       }
     } catch (Exception failure) {
       throw new BackendBuildingException(
-          "Cairn cannot open the state of " + parameters.getOperatorIdentifier() + ": "
+          "Cairn cannot open the state of "
+              + parameters.getOperatorIdentifier()
+              + ": "
               + failure.getMessage(),
           failure);
     }

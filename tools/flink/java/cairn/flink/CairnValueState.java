@@ -3,10 +3,12 @@ package cairn.flink;
 import java.io.IOException;
 import org.apache.flink.runtime.state.internal.InternalValueState;
 
-final class CairnValueState<K, N, V> extends SingleValueState<K, N, V> implements InternalValueState<K, N, V> {
+final class CairnValueState<K, N, V> extends SingleValueState<K, N, V>
+    implements InternalValueState<K, N, V> {
   private final V defaultValue;
 
-  CairnValueState(CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, V> opened, V defaultValue) {
+  CairnValueState(
+      CairnKeyedBackend<K> backend, StateCatalog.Opened<K, N, V> opened, V defaultValue) {
     super(backend, opened);
     this.defaultValue = defaultValue;
   }

@@ -65,21 +65,27 @@ final class Checkpoint extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHa
     this.id = id;
     this.streams = streams;
     scopeOfTables =
-        sharing == SharingFilesStrategy.NO_SHARING ? CheckpointedStateScope.EXCLUSIVE : CheckpointedStateScope.SHARED;
+        sharing == SharingFilesStrategy.NO_SHARING
+            ? CheckpointedStateScope.EXCLUSIVE
+            : CheckpointedStateScope.SHARED;
     header = new KeyedBackendSerializationProxy<>(backend.getKeySerializer(), states, false);
     reusable = backend.sharedFiles.begin(id, sharing, streams);
     capture = backend.store.capture(id);
   }
 
-  /** The rest, which ends when the registry is closed. Unless it gives a result, it leaves nothing. */
-  RunnableFuture<SnapshotResult<KeyedStateHandle>> toFuture(CloseableRegistry ofTask) throws IOException {
+  /**
+   * The rest, which ends when the registry is closed. Unless it gives a result, it leaves nothing.
+   */
+  RunnableFuture<SnapshotResult<KeyedStateHandle>> toFuture(CloseableRegistry ofTask)
+      throws IOException {
     Task task = new Task(ofTask);
     ofTask.registerCloseable(task);
     return task;
   }
 
   /** Flink's own would leave the files behind if it were cancelled as it finishes. */
-  private final class Task extends FutureTask<SnapshotResult<KeyedStateHandle>> implements Closeable {
+  private final class Task extends FutureTask<SnapshotResult<KeyedStateHandle>>
+      implements Closeable {
     private final CloseableRegistry ofTask;
 
     Task(CloseableRegistry ofTask) {
@@ -130,24 +136,39 @@ final class Checkpoint extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHa
 
   private KeyedStateHandle store() throws IOException {
     StreamStateHandle meta =
-        upload(CheckpointedStateScope.EXCLUSIVE, out -> header.write(new DataOutputViewStreamWrapper(out)));
+        upload(
+            CheckpointedStateScope.EXCLUSIVE,
+            out -> header.write(new DataOutputViewStreamWrapper(out)));
     Map<String, Path> files = new TreeMap<>();
     byte[] description = capture.awaitFiles(files);
 
     Map<String, StreamStateHandle> stored = new ConcurrentHashMap<>(reusable);
     stored.keySet().retainAll(files.keySet());
     List<StreamStateHandle> reused = new ArrayList<>(stored.values());
-    Transfers.forEach(files.keySet().stream().filter(name -> !reusable.containsKey(name)).collect(Collectors.toList()),
-        name -> stored.put(name, uploadFile(files.get(name), isTable(name) ? scopeOfTables : CheckpointedStateScope.EXCLUSIVE)));
+    Transfers.forEach(
+        files.keySet().stream()
+            .filter(name -> !reusable.containsKey(name))
+            .collect(Collectors.toList()),
+        name ->
+            stored.put(
+                name,
+                uploadFile(
+                    files.get(name),
+                    isTable(name) ? scopeOfTables : CheckpointedStateScope.EXCLUSIVE)));
 
     List<HandleAndLocalPath> shared = new ArrayList<>();
     List<HandleAndLocalPath> own = new ArrayList<>();
     for (String name : files.keySet()) {
       StreamStateHandle handle = stored.get(name);
-      (isTable(name) ? shared : own).add(HandleAndLocalPath.of(reusable.containsKey(name) ? placeholderFor(handle) : handle, name));
+      (isTable(name) ? shared : own)
+          .add(
+              HandleAndLocalPath.of(
+                  reusable.containsKey(name) ? placeholderFor(handle) : handle, name));
     }
-    own.add(HandleAndLocalPath.of(
-        upload(CheckpointedStateScope.EXCLUSIVE, out -> out.write(description)), Capture.DESCRIPTION_FILE));
+    own.add(
+        HandleAndLocalPath.of(
+            upload(CheckpointedStateScope.EXCLUSIVE, out -> out.write(description)),
+            Capture.DESCRIPTION_FILE));
     stored.keySet().removeIf(name -> !isTable(name));
     backend.sharedFiles.stored(id, stored);
     streams.reusePreviousStateHandle(reused);
@@ -164,33 +185,39 @@ final class Checkpoint extends AsyncSnapshotCallable<SnapshotResult<KeyedStateHa
   /** Discarding a checkpoint that never completed leaves the file behind a placeholder alone. */
   private static StreamStateHandle placeholderFor(StreamStateHandle handle) {
     return new PlaceholderStreamStateHandle(
-        handle.getStreamStateHandleID(), handle.getStateSize(), FileMergingSnapshotManager.isFileMergingHandle(handle));
+        handle.getStreamStateHandleID(),
+        handle.getStateSize(),
+        FileMergingSnapshotManager.isFileMergingHandle(handle));
   }
 
   private StreamStateHandle uploadFile(Path file, CheckpointedStateScope scope) throws IOException {
-    return upload(scope, out -> {
-      try (InputStream in = Files.newInputStream(file)) {
-        byte[] buffer = new byte[COPY_BYTES];
-        for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
-          if (snapshotCloseableRegistry.isClosed()) {
-            throw new IOException("The checkpoint has been cancelled.");
+    return upload(
+        scope,
+        out -> {
+          try (InputStream in = Files.newInputStream(file)) {
+            byte[] buffer = new byte[COPY_BYTES];
+            for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+              if (snapshotCloseableRegistry.isClosed()) {
+                throw new IOException("The checkpoint has been cancelled.");
+              }
+              out.write(buffer, 0, count);
+            }
           }
-          out.write(buffer, 0, count);
-        }
-      }
-    });
+        });
   }
 
-  private StreamStateHandle upload(CheckpointedStateScope scope, ThrowingConsumer<OutputStream, IOException> content)
+  private StreamStateHandle upload(
+      CheckpointedStateScope scope, ThrowingConsumer<OutputStream, IOException> content)
       throws IOException {
     CompletableFuture<Void> ended = new CompletableFuture<>();
     try (CheckpointStateOutputStream out = streams.createCheckpointStateOutputStream(scope)) {
       // A stream that another thread closes as it creates its file leaves that behind. So only one
       // that is stuck is closed that way.
-      Closeable stop = () -> {
-        ended.completeOnTimeout(null, 1, TimeUnit.SECONDS).join();
-        IOUtils.closeQuietly(out);
-      };
+      Closeable stop =
+          () -> {
+            ended.completeOnTimeout(null, 1, TimeUnit.SECONDS).join();
+            IOUtils.closeQuietly(out);
+          };
       snapshotCloseableRegistry.registerCloseable(stop);
       content.accept(out);
       if (!snapshotCloseableRegistry.unregisterCloseable(stop)) {

@@ -6,7 +6,9 @@ import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
 import org.apache.flink.runtime.state.CompositeKeySerializationUtils;
 
-/** The reused buffers of one thread's requests: an address, a map key and a value, in that order. */
+/**
+ * The reused buffers of one thread's requests: an address, a map key and a value, in that order.
+ */
 final class Exchange {
   final DataOutputSerializer request = new DataOutputSerializer(256);
   final DataInputDeserializer reply = new DataInputDeserializer();
@@ -26,7 +28,8 @@ final class Exchange {
   }
 
   /** Starts a request for the selected key. With lengths, as Flink has them if both vary. */
-  <N> void address(N namespace, TypeSerializer<N> serializer, boolean withLengths) throws IOException {
+  <N> void address(N namespace, TypeSerializer<N> serializer, boolean withLengths)
+      throws IOException {
     if (keyEnd < 0) {
       throw new IllegalStateException("No key is set. Keyed state needs a keyed context.");
     }

@@ -32,22 +32,27 @@ final class KeyListing<K> implements AutoCloseable {
 
   <N> Stream<Tuple2<K, N>> keysAndNamespaces(String state) {
     Walk<N> walk = new Walk<>(state, null);
-    return streamOf(List.of(walk), () -> walk.advance() ? Tuple2.of(walk.key, walk.namespace) : null);
+    return streamOf(
+        List.of(walk), () -> walk.advance() ? Tuple2.of(walk.key, walk.namespace) : null);
   }
 
   /** Those that any of the states has in the namespace, each once. */
   <N> Stream<K> keys(List<String> states, N namespace) {
-    List<Walk<N>> walks = states.stream().map(state -> new Walk<>(state, namespace)).collect(Collectors.toList());
+    List<Walk<N>> walks =
+        states.stream().map(state -> new Walk<>(state, namespace)).collect(Collectors.toList());
     List<Walk<N>> due = new ArrayList<>(walks);
     PriorityQueue<Walk<N>> waiting = new PriorityQueue<>(Walk::compareKeys);
-    return streamOf(walks, () -> {
-      due.stream().filter(Walk::advance).forEach(waiting::add);
-      due.clear();
-      while (!waiting.isEmpty() && (due.isEmpty() || waiting.peek().compareKeys(due.get(0)) == 0)) {
-        due.add(waiting.poll());
-      }
-      return due.isEmpty() ? null : due.get(0).key;
-    });
+    return streamOf(
+        walks,
+        () -> {
+          due.stream().filter(Walk::advance).forEach(waiting::add);
+          due.clear();
+          while (!waiting.isEmpty()
+              && (due.isEmpty() || waiting.peek().compareKeys(due.get(0)) == 0)) {
+            due.add(waiting.poll());
+          }
+          return due.isEmpty() ? null : due.get(0).key;
+        });
   }
 
   @Override
@@ -57,7 +62,9 @@ final class KeyListing<K> implements AutoCloseable {
 
   /** It ends when {@code next} gives null. */
   private <N, T> Stream<T> streamOf(List<Walk<N>> walks, Supplier<T> next) {
-    return Stream.generate(next).takeWhile(Objects::nonNull).onClose(() -> walks.forEach(walk -> walk.scan.close()));
+    return Stream.generate(next)
+        .takeWhile(Objects::nonNull)
+        .onClose(() -> walks.forEach(walk -> walk.scan.close()));
   }
 
   /** Goes through the addresses of one state, each once. */
@@ -82,8 +89,10 @@ final class KeyListing<K> implements AutoCloseable {
     boolean advance() {
       while (scan.advance()) {
         // The entries of a map are adjacent, and all start with its address.
-        boolean repeats = addressEnd > 0 && scan.key.length >= addressEnd
-            && Arrays.equals(scan.key, 0, addressEnd, stored, 0, addressEnd);
+        boolean repeats =
+            addressEnd > 0
+                && scan.key.length >= addressEnd
+                && Arrays.equals(scan.key, 0, addressEnd, stored, 0, addressEnd);
         if (!repeats && decode()) {
           return true;
         }
@@ -97,7 +106,8 @@ final class KeyListing<K> implements AutoCloseable {
 
     private boolean decode() {
       stored = scan.key;
-      DataInputDeserializer in = new DataInputDeserializer(stored, groupBytes, stored.length - groupBytes);
+      DataInputDeserializer in =
+          new DataInputDeserializer(stored, groupBytes, stored.length - groupBytes);
       try {
         key = addresses.readKey(in);
         keyEnd = in.getPosition();
@@ -113,7 +123,8 @@ final class KeyListing<K> implements AutoCloseable {
     private byte[] encode(N wanted) {
       DataOutputSerializer out = new DataOutputSerializer(32);
       try {
-        CompositeKeySerializationUtils.writeNameSpace(wanted, addresses.namespaces, out, addresses.withLengths);
+        CompositeKeySerializationUtils.writeNameSpace(
+            wanted, addresses.namespaces, out, addresses.withLengths);
       } catch (IOException failure) {
         throw new FlinkRuntimeException("Cannot serialize a namespace.", failure);
       }

@@ -18,7 +18,10 @@ final class Migration implements Function<ByteBuffer, byte[]> {
   private final DataOutputSerializer out = new DataOutputSerializer(256);
 
   Migration(
-      TypeSerializer<Object> from, TypeSerializer<Object> to, Addresses<?, ?> addresses, ClassLoader userCode) {
+      TypeSerializer<Object> from,
+      TypeSerializer<Object> to,
+      Addresses<?, ?> addresses,
+      ClassLoader userCode) {
     this.from = Serializers.withoutStamp(from);
     this.to = Serializers.withoutStamp(to);
     measureElement = Serializers.measuring(this.from::deserialize, userCode);

@@ -34,7 +34,9 @@ final class NativeLibrary {
     } catch (UnsatisfiedLinkError error) {
       throw new IOException(
           "Cannot load Cairn. It needs C and C++ runtimes as new as those that the jar was built "
-              + "with, and a " + CairnStateBackend.WORK_DIR.key() + " that is not mounted noexec: "
+              + "with, and a "
+              + CairnStateBackend.WORK_DIR.key()
+              + " that is not mounted noexec: "
               + error.getMessage(),
           error);
     } finally {
@@ -45,8 +47,10 @@ final class NativeLibrary {
   }
 
   private static InputStream open(String name) throws IOException {
-    String platform = System.getProperty("os.name").toLowerCase(Locale.ROOT) + "-"
-        + System.getProperty("os.arch").replace("amd64", "x86_64");
+    String platform =
+        System.getProperty("os.name").toLowerCase(Locale.ROOT)
+            + "-"
+            + System.getProperty("os.arch").replace("amd64", "x86_64");
     InputStream resource = NativeLibrary.class.getResourceAsStream(platform + "/" + name);
     if (resource == null) {
       throw new IOException("This jar of Cairn was not built for " + platform);

@@ -1,8 +1,8 @@
 package cairn.flink;
 
 /**
- * What {@link Store#execute} does, in the order of store.h. Those that read give a reply, or
- * {@link Store#ABSENT}.
+ * What {@link Store#execute} does, in the order of store.h. Those that read give a reply, or {@link
+ * Store#ABSENT}.
  */
 enum Operation {
   GET,

@@ -65,7 +65,8 @@ final class Restore<K> implements AutoCloseable {
       } else if (handle instanceof KeyGroupsStateHandle) {
         addStream((KeyGroupsStateHandle) handle);
       } else if (handle != null) {
-        throw new IOException("it is in a " + handle.getClass().getSimpleName() + "; restore a canonical savepoint");
+        throw new IOException(
+            "it is in a " + handle.getClass().getSimpleName() + "; restore a canonical savepoint");
       }
     }
   }
@@ -90,7 +91,8 @@ final class Restore<K> implements AutoCloseable {
     FileUtils.deleteDirectoryQuietly(downloads.toFile());
   }
 
-  private void addDatabase(IncrementalRemoteKeyedStateHandle handle) throws IOException, StateMigrationException {
+  private void addDatabase(IncrementalRemoteKeyedStateHandle handle)
+      throws IOException, StateMigrationException {
     KeyedBackendSerializationProxy<K> header = readHeader(handle.getMetaDataStateHandle());
     List<HandleAndLocalPath> all = new ArrayList<>(handle.getSharedState());
     all.addAll(handle.getPrivateState());
@@ -99,7 +101,8 @@ final class Restore<K> implements AutoCloseable {
     addHandle(handle, header, "", List.of(), files);
 
     // Cairn then goes on in the same database, whose files keep their names.
-    if (files.containsKey(Capture.DESCRIPTION_FILE) && handle.getKeyGroupRange().equals(parameters.getKeyGroupRange())) {
+    if (files.containsKey(Capture.DESCRIPTION_FILE)
+        && handle.getKeyGroupRange().equals(parameters.getKeyGroupRange())) {
       handle.getSharedState().forEach(file -> inherited.put(file.getLocalPath(), file.getHandle()));
     }
   }
@@ -109,19 +112,31 @@ final class Restore<K> implements AutoCloseable {
     List<Long> offsets = new ArrayList<>();
     handle.getGroupRangeOffsets().forEach(group -> offsets.add(group.f1));
     if (!offsets.isEmpty()) {
-      addHandle(handle, header, localCopyOf(handle.getDelegateStateHandle()).toString(), offsets, Map.of());
+      addHandle(
+          handle,
+          header,
+          localCopyOf(handle.getDelegateStateHandle()).toString(),
+          offsets,
+          Map.of());
     }
   }
 
   private void addHandle(
-      KeyedStateHandle handle, KeyedBackendSerializationProxy<K> header, String stream, List<Long> offsets, Map<String, Path> files) {
-    handles.add(spec -> spec
-        .add(handle.getKeyGroupRange())
-        .addAll(header.getStateMetaInfoSnapshots(), Restore::addState)
-        .add(stream)
-        .addAll(offsets, Spec::add)
-        .add(header.isUsingKeyGroupCompression())
-        .addAll(files.entrySet(), (own, file) -> own.add(file.getKey()).add(file.getValue().toString())));
+      KeyedStateHandle handle,
+      KeyedBackendSerializationProxy<K> header,
+      String stream,
+      List<Long> offsets,
+      Map<String, Path> files) {
+    handles.add(
+        spec ->
+            spec.add(handle.getKeyGroupRange())
+                .addAll(header.getStateMetaInfoSnapshots(), Restore::addState)
+                .add(stream)
+                .addAll(offsets, Spec::add)
+                .add(header.isUsingKeyGroupCompression())
+                .addAll(
+                    files.entrySet(),
+                    (own, file) -> own.add(file.getKey()).add(file.getValue().toString())));
   }
 
   private static void addState(Spec spec, StateMetaInfoSnapshot state) {
@@ -130,25 +145,32 @@ final class Restore<K> implements AutoCloseable {
       return;
     }
     if (state.getBackendStateType() != StateMetaInfoSnapshot.BackendStateType.KEY_VALUE) {
-      throw new FlinkRuntimeException("state " + state.getName() + " is in the form of ForSt's asynchronous API");
+      throw new FlinkRuntimeException(
+          "state " + state.getName() + " is in the form of ForSt's asynchronous API");
     }
     StateDescriptor.Type type =
-        StateDescriptor.Type.valueOf(state.getOption(StateMetaInfoSnapshot.CommonOptionsKeys.KEYED_STATE_TYPE));
+        StateDescriptor.Type.valueOf(
+            state.getOption(StateMetaInfoSnapshot.CommonOptionsKeys.KEYED_STATE_TYPE));
     TypeSerializerSnapshot<?> values =
-        state.getTypeSerializerSnapshot(StateMetaInfoSnapshot.CommonSerializerKeys.VALUE_SERIALIZER);
+        state.getTypeSerializerSnapshot(
+            StateMetaInfoSnapshot.CommonSerializerKeys.VALUE_SERIALIZER);
     spec.addState(state.getName(), type, Serializers.isStamped(type, values));
   }
 
-  private KeyedBackendSerializationProxy<K> readHeader(StreamStateHandle stream) throws IOException, StateMigrationException {
+  private KeyedBackendSerializationProxy<K> readHeader(StreamStateHandle stream)
+      throws IOException, StateMigrationException {
     KeyedBackendSerializationProxy<K> header =
-        new KeyedBackendSerializationProxy<>(parameters.getEnv().getUserCodeClassLoader().asClassLoader());
+        new KeyedBackendSerializationProxy<>(
+            parameters.getEnv().getUserCodeClassLoader().asClassLoader());
     withInput(stream, in -> header.read(new DataInputViewStreamWrapper(in)));
     if (keys.getPreviousSerializerSnapshot() == null) {
       TypeSerializerSchemaCompatibility<K> compatibility =
           keys.setPreviousSerializerSnapshotForRestoredState(header.getKeySerializerSnapshot());
       if (compatibility.isIncompatible() || compatibility.isCompatibleAfterMigration()) {
         throw new StateMigrationException(
-            "The new key serializer (" + parameters.getKeySerializer() + ") must be compatible with the previous one.");
+            "The new key serializer ("
+                + parameters.getKeySerializer()
+                + ") must be compatible with the previous one.");
       }
     }
     header.getStateMetaInfoSnapshots().forEach(state -> states.putIfAbsent(state.getName(), state));
@@ -169,7 +191,8 @@ final class Restore<K> implements AutoCloseable {
   }
 
   /** Cancelling the task closes the stream. */
-  private void withInput(StreamStateHandle stream, ThrowingConsumer<InputStream, IOException> read) throws IOException {
+  private void withInput(StreamStateHandle stream, ThrowingConsumer<InputStream, IOException> read)
+      throws IOException {
     try (FSDataInputStream in = stream.openInputStream()) {
       parameters.getCancelStreamRegistry().registerCloseable(in);
       try {

@@ -54,7 +54,8 @@ final class Savepoint<K> implements FullSnapshotResources<K> {
 
   private final class Entries implements KeyValueStateIterator {
     private final int groupBytes =
-        CompositeKeySerializationUtils.computeRequiredBytesInKeyGroupPrefix(backend.getNumberOfKeyGroups());
+        CompositeKeySerializationUtils.computeRequiredBytesInKeyGroupPrefix(
+            backend.getNumberOfKeyGroups());
     private int keyGroup = -1;
     private boolean isValid;
     private boolean isNewGroup;

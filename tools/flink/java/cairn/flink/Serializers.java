@@ -68,24 +68,25 @@ final class Serializers {
 
   /** Reads from native memory, and moves the buffer on as far as it has. */
   static DataInputView viewOf(ByteBuffer bytes) {
-    return new DataInputViewStreamWrapper(new InputStream() {
-      @Override
-      public int read() {
-        return bytes.hasRemaining() ? bytes.get() & 0xFF : -1;
-      }
+    return new DataInputViewStreamWrapper(
+        new InputStream() {
+          @Override
+          public int read() {
+            return bytes.hasRemaining() ? bytes.get() & 0xFF : -1;
+          }
 
-      @Override
-      public int read(byte[] into, int offset, int length) {
-        int count = Math.min(length, bytes.remaining());
-        bytes.get(into, offset, count);
-        return count == 0 && length > 0 ? -1 : count;
-      }
+          @Override
+          public int read(byte[] into, int offset, int length) {
+            int count = Math.min(length, bytes.remaining());
+            bytes.get(into, offset, count);
+            return count == 0 && length > 0 ? -1 : count;
+          }
 
-      @Override
-      public int available() {
-        return bytes.remaining();
-      }
-    });
+          @Override
+          public int available() {
+            return bytes.remaining();
+          }
+        });
   }
 
   /** Says how many bytes {@code read} takes. Cairn may call it on several threads. */

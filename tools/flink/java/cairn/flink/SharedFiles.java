@@ -8,7 +8,9 @@ import org.apache.flink.runtime.checkpoint.SnapshotType.SharingFilesStrategy;
 import org.apache.flink.runtime.state.CheckpointStreamFactory;
 import org.apache.flink.runtime.state.StreamStateHandle;
 
-/** Knows which uploaded files a checkpoint may refer to, without uploading them again. Thread-safe. */
+/**
+ * Knows which uploaded files a checkpoint may refer to, without uploading them again. Thread-safe.
+ */
 final class SharedFiles {
   private final NavigableMap<Long, Attempt> pending = new TreeMap<>();
   private Map<String, StreamStateHandle> confirmed;
@@ -28,7 +30,8 @@ final class SharedFiles {
   }
 
   /** Returns the files that the checkpoint can reuse, by name. */
-  synchronized Map<String, StreamStateHandle> begin(long id, SharingFilesStrategy sharing, CheckpointStreamFactory streams) {
+  synchronized Map<String, StreamStateHandle> begin(
+      long id, SharingFilesStrategy sharing, CheckpointStreamFactory streams) {
     Map<String, StreamStateHandle> reusable = new HashMap<>();
     if (sharing == SharingFilesStrategy.FORWARD_BACKWARD) {
       reusable.putAll(confirmed);

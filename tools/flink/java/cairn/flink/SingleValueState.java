@@ -41,7 +41,8 @@ abstract class SingleValueState<K, N, V> extends CairnState<K, N, V> {
   }
 
   /** Moves the values of the sources into the target. */
-  final void merge(N target, Collection<N> sources, BiFunctionWithException<V, V, V, Exception> join)
+  final void merge(
+      N target, Collection<N> sources, BiFunctionWithException<V, V, V, Exception> join)
       throws Exception {
     V merged = null;
     for (N source : sources != null ? sources : List.<N>of()) {

@@ -16,12 +16,14 @@ import org.apache.flink.util.function.ThrowingConsumer;
 /** Encodes the structs of store.h, field by field. */
 final class Spec {
   /** In the order of Cairn's StateKind. */
-  private static final List<StateDescriptor.Type> KINDS = List.of(
-      StateDescriptor.Type.VALUE,
-      StateDescriptor.Type.LIST,
-      StateDescriptor.Type.MAP,
-      StateDescriptor.Type.REDUCING,
-      StateDescriptor.Type.AGGREGATING);
+  private static final List<StateDescriptor.Type> KINDS =
+      List.of(
+          StateDescriptor.Type.VALUE,
+          StateDescriptor.Type.LIST,
+          StateDescriptor.Type.MAP,
+          StateDescriptor.Type.REDUCING,
+          StateDescriptor.Type.AGGREGATING);
+
   private static final int QUEUE_KIND = 6;
 
   private final DataOutputSerializer out = new DataOutputSerializer(256);

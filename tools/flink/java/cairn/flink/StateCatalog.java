@@ -30,7 +30,10 @@ final class StateCatalog<K> {
   private final Map<String, RegisteredStateMetaInfoBase> states = new LinkedHashMap<>();
 
   StateCatalog(
-      Store store, TypeSerializer<K> keys, ClassLoader userCode, Collection<StateMetaInfoSnapshot> restored) {
+      Store store,
+      TypeSerializer<K> keys,
+      ClassLoader userCode,
+      Collection<StateMetaInfoSnapshot> restored) {
     this.store = store;
     this.keys = keys;
     this.userCode = userCode;
@@ -57,28 +60,42 @@ final class StateCatalog<K> {
       throws StateMigrationException {
     String name = descriptor.getName();
     StateDescriptor.Type type = descriptor.getType();
-    RegisteredKeyValueStateBackendMetaInfo<N, V> meta = find(name, RegisteredKeyValueStateBackendMetaInfo.class);
+    RegisteredKeyValueStateBackendMetaInfo<N, V> meta =
+        find(name, RegisteredKeyValueStateBackendMetaInfo.class);
     boolean migrates = meta != null && adopt(meta, namespaces, descriptor);
     if (meta == null) {
-      meta = new RegisteredKeyValueStateBackendMetaInfo<>(type, name, namespaces, descriptor.getSerializer());
+      meta =
+          new RegisteredKeyValueStateBackendMetaInfo<>(
+              type, name, namespaces, descriptor.getSerializer());
     }
     Addresses<K, N> addresses = new Addresses<>(keys, meta.getNamespaceSerializer());
     TypeSerializer<Object> element = Serializers.ofElement(type, meta.getStateSerializer());
     boolean stamped = Serializers.isStamped(element);
     // Only to expire the elements of a list does Cairn have to tell them apart.
     TypeSerializer<Object> measured =
-        stamped && type == StateDescriptor.Type.LIST ? Serializers.withoutStamp(element).duplicate() : null;
-    byte[] spec = new Spec()
-        .addState(name, type, stamped)
-        .add(timeToLive(descriptor.getTtlConfig()))
-        .add(measured == null ? 0 : Math.max(measured.getLength(), 0))
-        .bytes();
-    Migration migration = migrates
-        ? new Migration(Serializers.ofElement(type, meta.getPreviousStateSerializer()), element, addresses, userCode)
-        : null;
+        stamped && type == StateDescriptor.Type.LIST
+            ? Serializers.withoutStamp(element).duplicate()
+            : null;
+    byte[] spec =
+        new Spec()
+            .addState(name, type, stamped)
+            .add(timeToLive(descriptor.getTtlConfig()))
+            .add(measured == null ? 0 : Math.max(measured.getLength(), 0))
+            .bytes();
+    Migration migration =
+        migrates
+            ? new Migration(
+                Serializers.ofElement(type, meta.getPreviousStateSerializer()),
+                element,
+                addresses,
+                userCode)
+            : null;
     try {
-      int number = store.openState(
-          spec, measured == null ? null : Serializers.measuring(measured::deserialize, userCode), migration);
+      int number =
+          store.openState(
+              spec,
+              measured == null ? null : Serializers.measuring(measured::deserialize, userCode),
+              migration);
       states.put(name, meta);
       return new Opened<>(number, addresses, meta.getStateSerializer());
     } catch (RuntimeException failure) {
@@ -95,12 +112,17 @@ final class StateCatalog<K> {
     RegisteredPriorityQueueStateBackendMetaInfo<T> restored =
         find(name, RegisteredPriorityQueueStateBackendMetaInfo.class);
     if (restored != null && restored.updateElementSerializer(serializer).isIncompatible()) {
-      throw new FlinkRuntimeException(new StateMigrationException(
-          "The new priority queue serializer must not be incompatible. The queue is " + name + "."));
+      throw new FlinkRuntimeException(
+          new StateMigrationException(
+              "The new priority queue serializer must not be incompatible. The queue is "
+                  + name
+                  + "."));
     }
     int number = store.openState(new Spec().addQueue(name).add(NEVER).add(0).bytes(), null, null);
     RegisteredPriorityQueueStateBackendMetaInfo<T> meta =
-        restored != null ? restored : new RegisteredPriorityQueueStateBackendMetaInfo<>(name, serializer);
+        restored != null
+            ? restored
+            : new RegisteredPriorityQueueStateBackendMetaInfo<>(name, serializer);
     states.put(name, meta);
     return new Opened<>(number, null, meta.getElementSerializer());
   }
@@ -110,7 +132,8 @@ final class StateCatalog<K> {
     if (!(states.get(name) instanceof RegisteredKeyValueStateBackendMetaInfo)) {
       return null;
     }
-    RegisteredKeyValueStateBackendMetaInfo<N, ?> meta = find(name, RegisteredKeyValueStateBackendMetaInfo.class);
+    RegisteredKeyValueStateBackendMetaInfo<N, ?> meta =
+        find(name, RegisteredKeyValueStateBackendMetaInfo.class);
     return new Addresses<>(keys, meta.getNamespaceSerializer());
   }
 
@@ -120,7 +143,9 @@ final class StateCatalog<K> {
 
   /** In the order of the names. */
   List<StateMetaInfoSnapshot> snapshot() {
-    return states.values().stream().map(RegisteredStateMetaInfoBase::snapshot).collect(Collectors.toList());
+    return states.values().stream()
+        .map(RegisteredStateMetaInfoBase::snapshot)
+        .collect(Collectors.toList());
   }
 
   @SuppressWarnings("unchecked")
@@ -134,13 +159,18 @@ final class StateCatalog<K> {
 
   /** Gives a restored state its new serializers, and says whether it has to be migrated. */
   private static <N, V> boolean adopt(
-      RegisteredKeyValueStateBackendMetaInfo<N, V> meta, TypeSerializer<N> namespaces, StateDescriptor<?, V> descriptor)
+      RegisteredKeyValueStateBackendMetaInfo<N, V> meta,
+      TypeSerializer<N> namespaces,
+      StateDescriptor<?, V> descriptor)
       throws StateMigrationException {
     String ofState = ") of state " + meta.getName();
     TypeSerializerSchemaCompatibility<N> ofNamespaces = meta.updateNamespaceSerializer(namespaces);
     if (ofNamespaces.isIncompatible() || ofNamespaces.isCompatibleAfterMigration()) {
       throw new StateMigrationException(
-          "The new namespace serializer (" + namespaces + ofState + " must be compatible with the old one.");
+          "The new namespace serializer ("
+              + namespaces
+              + ofState
+              + " must be compatible with the old one.");
     }
     meta.checkStateMetaInfo(descriptor);
     // This fixes the previous serializer, whose snapshot Flink 2.2 changes as it compares them.
@@ -149,27 +179,40 @@ final class StateCatalog<K> {
     TypeSerializerSchemaCompatibility<V> ofValues = meta.updateStateSerializer(serializer);
     if (ofValues.isIncompatible()) {
       throw new StateMigrationException(
-          "The new state serializer (" + serializer + ofState + " must not be incompatible with the old state serializer (" + previous + ").");
+          "The new state serializer ("
+              + serializer
+              + ofState
+              + " must not be incompatible with the old state serializer ("
+              + previous
+              + ").");
     }
-    if (ofValues.isCompatibleAfterMigration() && descriptor.getType() == StateDescriptor.Type.MAP
+    if (ofValues.isCompatibleAfterMigration()
+        && descriptor.getType() == StateDescriptor.Type.MAP
         && !keepsMapKeys(meta.getPreviousStateSerializerSnapshot(), meta.getStateSerializer())) {
       throw new StateMigrationException(
-          "The keys of map state " + meta.getName() + " have changed, and only its values can be migrated.");
+          "The keys of map state "
+              + meta.getName()
+              + " have changed, and only its values can be migrated.");
     }
     return ofValues.isCompatibleAfterMigration();
   }
 
   @SuppressWarnings("unchecked")
   private static <T> boolean keepsMapKeys(TypeSerializerSnapshot<?> before, TypeSerializer<?> now) {
-    return ((MapSerializer<T, ?>) now).getKeySerializer().snapshotConfiguration()
-        .resolveSchemaCompatibility(((MapSerializerSnapshot<T, ?>) before).getKeySerializerSnapshot())
+    return ((MapSerializer<T, ?>) now)
+        .getKeySerializer()
+        .snapshotConfiguration()
+        .resolveSchemaCompatibility(
+            ((MapSerializerSnapshot<T, ?>) before).getKeySerializerSnapshot())
         .isCompatibleAsIs();
   }
 
   /** Cairn removes what has expired in the background and from savepoints, or not at all. */
   private static long timeToLive(StateTtlConfig ttl) {
-    boolean cleansUp = ttl.isEnabled()
-        && (ttl.getCleanupStrategies().inRocksdbCompactFilter() || ttl.getCleanupStrategies().inFullSnapshot());
+    boolean cleansUp =
+        ttl.isEnabled()
+            && (ttl.getCleanupStrategies().inRocksdbCompactFilter()
+                || ttl.getCleanupStrategies().inFullSnapshot());
     return cleansUp ? ttl.getTimeToLive().toMillis() : NEVER;
   }
 }

@@ -57,9 +57,16 @@ final class Store {
     if (longRequest == null) {
       shared.put(0, exchange.request.getSharedBuffer(), 0, end);
     }
-    int result = Native.execute(
-        store, operation.ordinal(), state, exchange.keyGroup, exchange.addressEnd,
-        exchange.mapKeyEnd, end, longRequest);
+    int result =
+        Native.execute(
+            store,
+            operation.ordinal(),
+            state,
+            exchange.keyGroup,
+            exchange.addressEnd,
+            exchange.mapKeyEnd,
+            end,
+            longRequest);
     if (result >= 0 && operation.resultIsLength) {
       if (result <= SHARED_BYTES) {
         shared.get(0, exchange.receive(result), 0, result);
@@ -81,7 +88,9 @@ final class Store {
   }
 
   void addMetricsTo(MetricGroup group) {
-    String[] names = {"entries", "memoryBytes", "diskBytes", "hits", "misses", "stalls", "stallTimeMs"};
+    String[] names = {
+      "entries", "memoryBytes", "diskBytes", "hits", "misses", "stalls", "stallTimeMs"
+    };
     for (int i = 0; i < names.length; i++) {
       int index = i;
       group.<Long, Gauge<Long>>gauge(names[i], () -> metric(index));

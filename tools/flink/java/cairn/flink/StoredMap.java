@@ -21,7 +21,11 @@ final class StoredMap<U, V> {
   private final MapSerializer<U, V> parts;
 
   /** It takes its address from one exchange, and sends its requests through the other. */
-  StoredMap(CairnMapState<?, ?, U, V> state, Exchange addressed, Exchange exchange, MapSerializer<U, V> parts) {
+  StoredMap(
+      CairnMapState<?, ?, U, V> state,
+      Exchange addressed,
+      Exchange exchange,
+      MapSerializer<U, V> parts) {
     this.state = state;
     this.exchange = exchange;
     this.parts = parts;
@@ -66,7 +70,9 @@ final class StoredMap<U, V> {
 
   private ByteBuffer readPage(Item after) {
     try {
-      return ByteBuffer.wrap(state.read(after == null ? Operation.MAP_PAGE : Operation.MAP_PAGE_AFTER, beginAt(after)));
+      return ByteBuffer.wrap(
+          state.read(
+              after == null ? Operation.MAP_PAGE : Operation.MAP_PAGE_AFTER, beginAt(after)));
     } catch (IOException failure) {
       throw new UncheckedIOException(failure);
     }
@@ -111,7 +117,11 @@ final class StoredMap<U, V> {
     @Override
     public V getValue() {
       if (unreadValueLength != Store.NULL) {
-        value = decode(parts.getValueSerializer(), keyStart + keyLength + Integer.BYTES, unreadValueLength);
+        value =
+            decode(
+                parts.getValueSerializer(),
+                keyStart + keyLength + Integer.BYTES,
+                unreadValueLength);
         unreadValueLength = Store.NULL;
       }
       return value;

@@ -18,22 +18,27 @@ final class Transfers {
   private Transfers() {}
 
   /** When it returns or throws, none is under way any more. */
-  static <T> void forEach(Collection<T> items, ThrowingConsumer<T, IOException> transfer) throws IOException {
+  static <T> void forEach(Collection<T> items, ThrowingConsumer<T, IOException> transfer)
+      throws IOException {
     Queue<T> waiting = new ConcurrentLinkedQueue<>(items);
     AtomicReference<Throwable> failure = new AtomicReference<>();
-    Runnable work = () -> {
-      try {
-        for (T item = waiting.poll(); item != null && failure.get() == null; item = waiting.poll()) {
-          transfer.accept(item);
-        }
-      } catch (Throwable thrown) {
-        failure.compareAndSet(null, thrown);
-      }
-    };
+    Runnable work =
+        () -> {
+          try {
+            for (T item = waiting.poll();
+                item != null && failure.get() == null;
+                item = waiting.poll()) {
+              transfer.accept(item);
+            }
+          } catch (Throwable thrown) {
+            failure.compareAndSet(null, thrown);
+          }
+        };
     List<CompletableFuture<Void>> helpers = new ArrayList<>();
     try {
       while (helpers.size() + 1 < Math.min(THREADS, items.size())) {
-        helpers.add(CompletableFuture.runAsync(work, task -> new Thread(task, "cairn-transfer").start()));
+        helpers.add(
+            CompletableFuture.runAsync(work, task -> new Thread(task, "cairn-transfer").start()));
       }
       work.run();
     } finally {
