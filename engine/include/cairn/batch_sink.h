@@ -7,6 +7,7 @@
 namespace cairn {
 
 /// A two-phase sink of Arrow batches: where cairn::columnar and cairn::paimon meet.
+/// A runner calls it on its own thread.
 class BatchSink : public TwoPhaseSink {
  public:
   /// Returns the batch in the form that `write` takes best, or fails with `bad_input` if it would

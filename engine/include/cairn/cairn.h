@@ -2,8 +2,8 @@
 
 // The whole API of the core.
 //
-// A class says which threads may use it. Any thread may call a free function, and structs of
-// options and results are plain values. Failures are thrown as cairn::Error.
+// A class says which threads may use it, unless it is a plain value, as options and results are.
+// Any thread may call a free function. Failures are thrown as cairn::Error.
 
 #include "cairn/backend.h"
 #include "cairn/checkpoints.h"

@@ -68,7 +68,8 @@ struct Node {
 };
 
 /// A graph of nodes with unique names, which run in the order in which they were added. A node that
-/// does not fit its parents is refused with `misuse`. Copies are independent.
+/// does not fit its parents is refused with `misuse`. Copies are independent, and any number of
+/// threads may read one that no longer changes.
 ///
 /// Columns whose names start with two underscores are metadata, as cairn/columnar/records.h lists.
 class Topology {
