@@ -84,7 +84,7 @@ def run(root, directory):
         shell(f"cairn convert checkpoints/JOB {name}")
     for _, code in blocks(root, "sh"):
         for line in code.splitlines():
-            if line.startswith("cairn "):
+            if line.startswith(("cairn ", "sed ")):
                 shell(f"rm -rf fixed; {line}")
 
     (directory / "orders.csv").write_text("user,amount\nann,10\nbob,3\nann,2.5\n")
