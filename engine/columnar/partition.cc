@@ -24,6 +24,7 @@ OperatorList<StoredNode> stored_nodes(Backend<std::int32_t>& host) {
 
 std::string definition_of(const Topology& topology, const Step& step) {
   std::vector<std::string> parents;
+  parents.reserve(step.parents.size());
   for (const std::size_t parent : step.parents) {
     parents.push_back(topology.steps()[parent].name);
   }

@@ -73,6 +73,7 @@ Shape::Shape(const Type& type) : open_(false) {
 
 Shape Shape::tuple_of(const Type& type, std::vector<std::string> names, Kind kind) {
   std::vector<std::pair<std::string, Shape>> fields;
+  fields.reserve(type.children.size());
   for (const Type& child : type.children) {
     fields.emplace_back(names.empty() ? fmt::format("f{}", fields.size()) : names[fields.size()],
                         child);

@@ -130,6 +130,7 @@ Operator Target::with_record_keys(const Schema& totals) const {
 
 Batch Target::sorted(const Batch& totals) const {
   std::vector<arrow::compute::SortKey> keys;
+  keys.reserve(key_columns_.size());
   for (const int column : key_columns_) {
     keys.emplace_back(totals->column_name(column));
   }

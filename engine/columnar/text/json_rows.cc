@@ -28,6 +28,7 @@ WriteCell each_value(const Column& column, auto write) {
 
 WriteCell object_writer(const Fields& fields, const Columns& columns) {
   std::vector<std::pair<std::string, WriteCell>> members;
+  members.reserve(fields.size());
   for (std::size_t i = 0; i < fields.size(); ++i) {
     members.emplace_back(fmt::format("{}{}:", i > 0 ? "," : "", quote(fields[i]->name())),
                          cell_writer(*fields[i], columns[i]));
