@@ -25,7 +25,8 @@ PATH=$scratch/prefix/bin:$scratch/installed:$PATH python3 -B "$root/tests/packag
 
 for field in 'Other inner; CAIRN_STRUCT(inner)' 'int plain;'; do
   echo "#include <cairn/backend.h>
-    struct Other {}; struct Own { $field }; cairn::ValueDescriptor<Own> state;" >wrong.cc
+    struct Other {}; struct Own { $field };
+    void use(cairn::Backend<int>& b) { b.state(cairn::ValueDescriptor<Own>{\"own\"}); }" >wrong.cc
   { g++ -std=c++20 -fsyntax-only -Iprefix/include wrong.cc 2>&1 || true; } | expect 'CAIRN_STRUCT, or a CustomCodec'
 done
 
