@@ -15,6 +15,10 @@
 
 // All that differs between RocksDB 7.8 and 11.
 
+#if ROCKSDB_MAJOR == 8 && ROCKSDB_MINOR >= 1 && ROCKSDB_MINOR <= 5
+#error "RocksDB 8.1 to 8.5 can lose data when a read fails in a compaction. Use another release."
+#endif
+
 namespace cairn::detail {
 
 inline rocksdb::Status open_rocksdb(const rocksdb::DBOptions& options, const std::string& path,

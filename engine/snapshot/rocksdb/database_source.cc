@@ -1,6 +1,5 @@
 #include "engine/snapshot/rocksdb/database_source.h"
 
-#include <rocksdb/snapshot.h>
 #include <rocksdb/table_properties.h>
 
 namespace cairn::detail {
@@ -8,11 +7,13 @@ namespace {
 
 struct View {
   View(std::shared_ptr<OpenDatabase> opened, Families handles)
-      : database(std::move(opened)), families(std::move(handles)), snapshot(&database->db()) {}
+      : database(std::move(opened)),
+        families(std::move(handles)),
+        snapshot(database->take_snapshot()) {}
 
   std::shared_ptr<OpenDatabase> database;
   Families families;
-  rocksdb::ManagedSnapshot snapshot;
+  std::unique_ptr<rocksdb::ManagedSnapshot> snapshot;
 };
 
 constexpr std::size_t kReadAheadBytes = std::size_t{64} << 10;
@@ -51,8 +52,8 @@ class IteratorCursor final : public Cursor {
 
  private:
   void seek() {
-    rocksdb::ReadOptions options;
-    options.snapshot = view_->snapshot.snapshot();
+    rocksdb::ReadOptions options = view_->database->iterator_options();
+    options.snapshot = view_->snapshot->snapshot();
     options.iterate_upper_bound = &bound_;
     options.fill_cache = false;
     options.readahead_size = whole_group_ ? kReadAheadBytes : 0;
@@ -73,7 +74,11 @@ class IteratorCursor final : public Cursor {
 class DatabaseSource final : public KeyedSource {
  public:
   DatabaseSource(std::shared_ptr<View> view, KeyGroupRange groups, GroupPrefix prefix)
-      : view_(std::move(view)), groups_(groups), prefix_(prefix) {}
+      : view_(std::move(view)), groups_(groups), prefix_(prefix) {
+    if (view_->database->has_range_deletions()) {
+      check_unread_bytes();  // see OpenDatabase::iterator_options
+    }
+  }
 
   std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
     return std::make_unique<IteratorCursor>(view_, prefix_.of(group) + selection.key_prefix,

@@ -2,13 +2,16 @@
 
 #include <rocksdb/env.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
 #include <rocksdb/merge_operator.h>
 #include <rocksdb/sst_file_reader.h>
+#include <rocksdb/write_batch.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <mutex>
 
 #include "engine/snapshot/rocksdb/compat.h"
 #include "engine/snapshot/rocksdb/file_ends.h"
@@ -131,6 +134,25 @@ rocksdb::Status verify_table_file(const fs::path& path) {
   return opened.ok() ? reader.VerifyChecksum() : opened;
 }
 
+class OpenDatabase::ReadFailure final : public rocksdb::EventListener {
+ public:
+  bool ShouldBeNotifiedOnFileIO() override { return true; }
+
+  void OnIOError(const rocksdb::IOErrorInfo& error) override {
+    const std::scoped_lock lock(mutex_);
+    last_ = error.io_status;
+  }
+
+  rocksdb::Status last() {
+    const std::scoped_lock lock(mutex_);
+    return last_;
+  }
+
+ private:
+  std::mutex mutex_;
+  rocksdb::Status last_;
+};
+
 OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::DBOptions options,
                            const FamilyOptions& family_options, std::optional<Origins> origins)
     : scratch_(std::move(scratch)), origins_(std::move(origins)) {
@@ -141,6 +163,9 @@ OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::D
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   options.max_file_opening_threads = 1;
+  if (origins_) {
+    options.listeners.push_back(read_failure_ = std::make_shared<ReadFailure>());
+  }
 
   std::vector<std::string> names{rocksdb::kDefaultColumnFamilyName};
   if (!options.create_if_missing) {
@@ -163,9 +188,46 @@ OpenDatabase::OpenDatabase(std::shared_ptr<ScratchDirectory> scratch, rocksdb::D
             error_number != 0 && error_number != ENOENT ? error_number : EIO);
   }
   check(opened, "open RocksDB");
+  try {
+    has_range_deletions_ = find_range_deletions();
+  } catch (...) {
+    close_families();
+    throw;
+  }
 }
 
-void OpenDatabase::check(const rocksdb::Status& status, std::string_view operation) const {
+bool OpenDatabase::find_range_deletions() const {
+  return std::ranges::any_of(families_, [&](rocksdb::ColumnFamilyHandle* family) {
+    rocksdb::TablePropertiesCollection files;
+    check(db_->GetPropertiesOfAllTables(family, &files), "read file properties");
+    return std::ranges::any_of(
+        files, [](const auto& file) { return file.second->num_range_deletions > 0; });
+  });
+}
+
+rocksdb::ReadOptions OpenDatabase::iterator_options() const {
+  rocksdb::ReadOptions options;
+  options.ignore_range_deletions = !has_range_deletions_;
+  return options;
+}
+
+std::unique_ptr<rocksdb::ManagedSnapshot> OpenDatabase::take_snapshot() const {
+  // Before RocksDB 9.10, a compaction beside a snapshot at sequence number 0 drops every key with
+  // that number, as all have that were only ever ingested. These two writes cancel each other.
+  if (!origins_ && db_->GetLatestSequenceNumber() == 0) {
+    rocksdb::WriteBatch batch;
+    check(batch.Put("sequence", ""), "take a snapshot");
+    check(batch.SingleDelete("sequence"), "take a snapshot");
+    rocksdb::WriteOptions options;
+    options.disableWAL = true;
+    check(db_->Write(options, &batch), "take a snapshot");
+  }
+  return std::make_unique<rocksdb::ManagedSnapshot>(db_.get());
+}
+
+void OpenDatabase::check(const rocksdb::Status& reported, std::string_view operation) const {
+  const rocksdb::Status status =
+      reported.ok() && origins_ && has_range_deletions_ ? read_failure_->last() : reported;
   if (status.ok() || !origins_) {
     detail::check(status, operation);
     return;
@@ -187,7 +249,9 @@ void OpenDatabase::check(const rocksdb::Status& status, std::string_view operati
        origin != origins_->end() ? origin->second : "a database", problem);
 }
 
-OpenDatabase::~OpenDatabase() {
+OpenDatabase::~OpenDatabase() { close_families(); }
+
+void OpenDatabase::close_families() {
   for (rocksdb::ColumnFamilyHandle* handle : families_) {
     db_->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
   }

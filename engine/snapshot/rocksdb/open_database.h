@@ -1,6 +1,7 @@
 #pragma once
 
 #include <rocksdb/db.h>
+#include <rocksdb/snapshot.h>
 #include <rocksdb/table.h>
 
 #include <functional>
@@ -56,7 +57,18 @@ class OpenDatabase {
   [[nodiscard]] const std::shared_ptr<ScratchDirectory>& scratch() const { return scratch_; }
 
   /// As the free function, but it names stored files, and tells a newer format from damage.
-  void check(const rocksdb::Status& status, std::string_view operation) const;
+  void check(const rocksdb::Status& reported, std::string_view operation) const;
+
+  /// Only Flink writes them, and a backend never takes such a database over.
+  [[nodiscard]] bool has_range_deletions() const { return has_range_deletions_; }
+
+  /// Every iterator needs these. Before RocksDB 8.7, one that heeds range deletions skips the rest
+  /// of a level without a word if it cannot read a file's first block. Where they must be heeded,
+  /// verify the files first; `check` then reports any read that has failed.
+  [[nodiscard]] rocksdb::ReadOptions iterator_options() const;
+
+  /// A snapshot that compactions respect.
+  [[nodiscard]] std::unique_ptr<rocksdb::ManagedSnapshot> take_snapshot() const;
 
   [[nodiscard]] std::size_t family_count() const { return families_.size(); }
 
@@ -70,12 +82,18 @@ class OpenDatabase {
   void drop_family(const std::string& name);
 
  private:
+  class ReadFailure;
+
   [[nodiscard]] rocksdb::ColumnFamilyHandle* find_family(const std::string& name) const;
+  [[nodiscard]] bool find_range_deletions() const;
+  void close_families();
 
   std::shared_ptr<ScratchDirectory> scratch_;
   const std::optional<Origins> origins_;
   std::unique_ptr<rocksdb::DB> db_;
   std::vector<rocksdb::ColumnFamilyHandle*> families_;
+  bool has_range_deletions_ = false;
+  std::shared_ptr<ReadFailure> read_failure_;  // for stored state
 };
 
 }  // namespace cairn::detail

@@ -207,7 +207,7 @@ void Database::scan(StateId state, const Address& address, std::string_view from
   // Without the bound, the search would walk on through other maps' tombstones.
   const std::string bound = end ? start + std::string(*end) : after_prefix(start);
   const rocksdb::Slice bound_slice(bound);
-  rocksdb::ReadOptions options;
+  rocksdb::ReadOptions options = opened_->iterator_options();
   options.iterate_upper_bound = &bound_slice;
   const std::unique_ptr<rocksdb::Iterator> entry(
       opened_->db().NewIterator(options, families_[state]->handle));
@@ -225,7 +225,8 @@ void Database::apply(const Generation& generation, Timestamp time) {
   std::vector<std::shared_ptr<rocksdb::Iterator>> before(generation.written.size());
   for (StateId state = 0; state < before.size(); ++state) {
     if (!generation.written[state].empty()) {
-      before[state].reset(opened_->db().NewIterator(rocksdb::ReadOptions(), family(state).handle));
+      before[state].reset(
+          opened_->db().NewIterator(opened_->iterator_options(), family(state).handle));
     }
   }
   std::unique_lock lock(mutex_);

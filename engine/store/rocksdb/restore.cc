@@ -22,19 +22,6 @@ bool is_linkable(const Part& part) {
          });
 }
 
-/// An import can lose them before RocksDB 8.1. Only Flink writes them.
-bool has_range_deletions(const Database& database) {
-  for (rocksdb::ColumnFamilyHandle* family : database.handles()) {
-    rocksdb::TablePropertiesCollection files;
-    check(database.opened()->db().GetPropertiesOfAllTables(family, &files), "read file properties");
-    if (std::ranges::any_of(
-            files, [](const auto& file) { return file.second->num_range_deletions > 0; })) {
-      return true;
-    }
-  }
-  return false;
-}
-
 class Restorer {
  public:
   explicit Restorer(const StoreConfig& config) : config_(config) {}
@@ -49,8 +36,10 @@ class Restorer {
         }
       }
     }
-    if (parts.size() == 1 && is_linkable(*parts[0]) && groups_of(*parts[0]) == config_.key_groups) {
+    if (parts.size() == 1 && groups_of(*parts[0]) == config_.key_groups) {
       result_.database = open_copy(*parts[0]);
+    }
+    if (result_.database != nullptr) {
       result_.linked_files = parts[0]->subtask.files;
       linked_ = parts;
     } else {
@@ -74,10 +63,18 @@ class Restorer {
                                       Stripes(groups, config_.options.max_parallelism));
   }
 
+  /// Gives null if the part has to be read entry by entry. That goes for one with range deletions,
+  /// which an import can lose before RocksDB 8.1, and which make iterators unsafe before 8.7.
   [[nodiscard]] std::unique_ptr<Database> open_copy(const Part& part) const {
+    if (!is_linkable(part)) {
+      return nullptr;
+    }
     auto scratch = std::make_shared<ScratchDirectory>(config_.options.work_dir);
     copy_database(*part.database, OpenDatabase::path_in(*scratch));
     auto database = open(std::move(scratch), groups_of(part));
+    if (database->opened()->has_range_deletions()) {
+      return nullptr;
+    }
     for (const StateInfo& state : config_.states) {
       database->add_state(state);
     }
@@ -90,8 +87,8 @@ class Restorer {
     std::map<std::string, std::vector<rocksdb::LiveFileMetaData>> by_family;
     std::map<FileIdentity, StoredFile> known;
     for (const Part* part : parts) {
-      auto copy = is_linkable(*part) ? open_copy(*part) : nullptr;
-      if (copy == nullptr || has_range_deletions(*copy)) {
+      auto copy = open_copy(*part);
+      if (copy == nullptr) {
         continue;
       }
       for (rocksdb::ColumnFamilyHandle* family : copy->handles()) {
