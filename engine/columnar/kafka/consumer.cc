@@ -112,8 +112,8 @@ void Consumer::tell_listener(bool assigned, bool cooperative,
   std::map<std::int32_t, std::size_t> topic_counts;
   for (const rd_kafka_topic_partition_t& item : items_of(list)) {
     ++topic_counts[item.partition];
-    const std::pair<std::string_view, std::int32_t> place(*std::ranges::find(topics_, item.topic),
-                                                          item.partition);
+    const Place place = place_of(item.topic, item.partition);
+    next_offsets_.erase(place);
     assigned ? (void)unfinished_.insert(place) : (void)unfinished_.erase(place);
   }
   has_assignment_ = assigned;
@@ -130,9 +130,7 @@ void Consumer::tell_listener(bool assigned, bool cooperative,
            partition);
     }
     const Offsets offsets = listener_->assigned(partition);
-    const std::int64_t start = connection_.settings.contains("auto.offset.reset")
-                                   ? RD_KAFKA_OFFSET_STORED
-                                   : RD_KAFKA_OFFSET_BEGINNING;
+    const std::int64_t start = may_reset() ? RD_KAFKA_OFFSET_STORED : RD_KAFKA_OFFSET_BEGINNING;
     for (const std::string& topic : topics_) {
       rd_kafka_topic_partition_list_set_offset(&list, topic.c_str(), partition,
                                                offsets.contains(topic) ? offsets.at(topic) : start);
@@ -158,7 +156,24 @@ std::optional<Received> Consumer::poll(std::chrono::milliseconds timeout) {
     return std::nullopt;
   }
   received.record = record_in(*received.message);
-  return received;
+  return is_repeat(received.record) ? std::nullopt : std::optional(std::move(received));
+}
+
+Consumer::Place Consumer::place_of(std::string_view topic, std::int32_t partition) const {
+  return {*std::ranges::find(topics_, topic), partition};
+}
+
+bool Consumer::may_reset() const { return connection_.settings.contains("auto.offset.reset"); }
+
+/// librdkafka 2.1 and 2.3 can fetch records again after a leader has changed. Only a reset has the
+/// right to go back.
+bool Consumer::is_repeat(const RecordView& record) {
+  std::int64_t& next = next_offsets_[place_of(record.topic, record.partition)];
+  if (record.offset < next && !may_reset()) {
+    return true;
+  }
+  next = record.offset + 1;
+  return false;
 }
 
 void Consumer::handle_event(const rd_kafka_message_t& event) {

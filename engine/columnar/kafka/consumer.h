@@ -61,6 +61,11 @@ class Consumer : public Client {
   }
 
  private:
+  using Place = std::pair<std::string_view, std::int32_t>;  // with a view of `topics_`
+
+  [[nodiscard]] Place place_of(std::string_view topic, std::int32_t partition) const;
+  [[nodiscard]] bool may_reset() const;
+  bool is_repeat(const RecordView& record);
   void rebalance(rd_kafka_resp_err_t event, rd_kafka_topic_partition_list_t& list) noexcept;
   void tell_listener(bool assigned, bool cooperative, rd_kafka_topic_partition_list_t& list);
   void handle_event(const rd_kafka_message_t& event);
@@ -70,7 +75,8 @@ class Consumer : public Client {
   std::exception_ptr failure_;
   Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> membership_;
   bool has_assignment_ = false;
-  std::set<std::pair<std::string_view, std::int32_t>> unfinished_;  // views of `topics_`
+  std::set<Place> unfinished_;
+  std::map<Place, std::int64_t> next_offsets_;
 };
 
 }  // namespace cairn::columnar::detail

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "engine/columnar/kafka/consumer.h"
 #include "tests/columnar/interop/broker.h"
 #include "tests/paimon/tables.h"
 
@@ -282,6 +283,43 @@ TEST_CASE("records pass once, beside a join, dead letters and a member that wake
   const std::vector<Message> dead = broker.read_committed("dead");
   REQUIRE(contents(dead, true) == Strings{"1nonsense"});
   CHECK_CONTAINS(dead[0].headers, "cairn.topic=orders;");
+}
+
+TEST_CASE("a record that librdkafka fetches again is passed on once", "[.][interop]") {
+  using namespace columnar::detail;
+  struct Rewinding final : Consumer::Listener, Consumer {
+    using Consumer::Consumer;
+    Offsets assigned(std::int32_t /*partition*/) override { return {}; }
+    void revoked(std::span<const std::int32_t> /*partitions*/, bool /*lost*/) override {}
+
+    void read_through(std::string_view last) {
+      REQUIRE(eventually([&] {
+        if (const auto next = poll(100ms)) {
+          values.emplace_back(next->record.value.value());
+          partition = next->record.partition;
+        }
+        return !values.empty() && values.back() == last;
+      }));
+    }
+
+    void rewind() {
+      const PartitionList list(rd_kafka_topic_partition_list_new(0));
+      rd_kafka_topic_partition_list_add(list.get(), "letters", partition)->offset = 0;
+      REQUIRE(KafkaError(rd_kafka_seek_partitions(handle(), list.get(), 10'000)) == nullptr);
+    }
+
+    Strings values;
+    std::int32_t partition = 0;
+  };
+  Broker broker;
+  broker.send("letters", {{"key", "a"}, {"key", "b"}});
+  Rewinding consumer({broker.address, short_timeouts(), 30s, {}}, "readers", {"letters"});
+  consumer.join(consumer);
+  consumer.read_through("b");
+  consumer.rewind();
+  broker.send("letters", {{"key", "c"}});
+  consumer.read_through("c");
+  CHECK(consumer.values == Strings{"a", "b", "c"});
 }
 
 }  // namespace
