@@ -32,12 +32,12 @@ void sweep_read_errors(TestDisk& disk, std::size_t expected,
 
 TEST_CASE("a compaction beside a live snapshot of freshly restored state loses nothing",
           "[reliability][threads]") {
-  constexpr int kKeys = 2000;
-  const ValueDescriptor<int> descriptor{"value", Ttl{1h}};
+  constexpr std::size_t kKeys = 2000;
+  const ValueDescriptor<std::size_t> descriptor{"value", Ttl{1h}};
   Rig rig;
   StringBackend backend = rig.open();
   for (const auto& [prefix, wait] : {std::pair("old-", 50min), {"new-", 0min}}) {
-    for (int i = 0; i < kKeys; ++i) {
+    for (std::size_t i = 0; i < kKeys; ++i) {
       backend.set_current_key(prefix + std::to_string(i));
       backend.state(descriptor).put(i);
     }

@@ -286,7 +286,8 @@ TEST_CASE("records pass once, beside a join, dead letters and a member that wake
 }
 
 TEST_CASE("a record that librdkafka fetches again is passed on once", "[.][interop]") {
-  using namespace columnar::detail;
+  using columnar::detail::Consumer, columnar::detail::KafkaError, columnar::detail::Offsets,
+      columnar::detail::PartitionList;
   struct Rewinding final : Consumer::Listener, Consumer {
     using Consumer::Consumer;
     Offsets assigned(std::int32_t /*partition*/) override { return {}; }
