@@ -65,6 +65,14 @@ TEST_CASE_METHOD(Shell, "a file gives the same totals however it was saved") {
   CHECK(totals(text, "in") == sums({{"007", "1"}, {"7", "2"}, {"é", "0.3"}}));
 }
 
+TEST_CASE_METHOD(Shell, "a NUL in a cell does not hide the end of its row") {
+  std::string text = "user,amount,note\n";
+  for (std::size_t row = 0; row < 20'000; ++row) {
+    text += "ann,1,\"" + std::string(32 + (row % 8), 'x') + (row > 15'000 ? '\0' : 'x') + "\"\n";
+  }
+  CHECK(totals(text) == sums({{"ann", "20000"}}));
+}
+
 TEST_CASE_METHOD(Shell, "what is bad or ambiguous is named with its row and column") {
   using Case = std::pair<std::string, std::string>;
   const auto [text, message] = GENERATE(

@@ -99,6 +99,11 @@ class CsvReader final : public TextReader {
       }
       return arrow::csv::InvalidRowResult::Skip;
     };
+    // After its first 512 rows, an Arrow that was built for SSE 4.2 may overlook what follows a
+    // NUL.
+    if (text.find('\0') != std::string_view::npos) {
+      most_rows = std::min<std::int64_t>(most_rows, 512);
+    }
     BlockParser parser(options, static_cast<std::int32_t>(header_.names.size()), /*first_row=*/1,
                        static_cast<std::int32_t>(most_rows));
     std::uint32_t bytes = 0;
