@@ -32,12 +32,12 @@ void sweep_read_errors(TestDisk& disk, std::size_t expected,
 
 TEST_CASE("a compaction beside a live snapshot of freshly restored state loses nothing",
           "[reliability][threads]") {
-  constexpr std::size_t kKeys = 2000;
+  constexpr std::size_t kKeysOfEachAge = 2000;
   const ValueDescriptor<std::size_t> descriptor{"value", Ttl{1h}};
   Rig rig;
   StringBackend backend = rig.open();
   for (const auto& [prefix, wait] : {std::pair("old-", 50min), {"new-", 0min}}) {
-    for (std::size_t i = 0; i < kKeys; ++i) {
+    for (std::size_t i = 0; i < kKeysOfEachAge; ++i) {
       backend.set_current_key(prefix + std::to_string(i));
       backend.state(descriptor).put(i);
     }
@@ -45,16 +45,16 @@ TEST_CASE("a compaction beside a live snapshot of freshly restored state loses n
   }
   backend = rig.open(rig.savepoint(backend.snapshot()));
   const Snapshot live = backend.snapshot();
-  REQUIRE(rows_of(live).size() == 2 * kKeys);
+  REQUIRE(rows_of(live).size() == 2 * kKeysOfEachAge);
 
   std::ignore = backend.state(descriptor);
   rig.clock->advance(50min);
-  REQUIRE(eventually([&] { return rows_of(rig.checkpoint(backend)).size() < 2 * kKeys; }));
-  CHECK(rows_of(rig.checkpoint(backend)).size() == kKeys);
+  REQUIRE(eventually([&] { return rows_of(rig.checkpoint(backend)).size() < 2 * kKeysOfEachAge; }));
+  CHECK(rows_of(rig.checkpoint(backend)).size() == kKeysOfEachAge);
 }
 
 TEST_CASE("a failed read between two files of a level does not cut a scan short", "[reliability]") {
-  constexpr std::size_t kEntries = 20;
+  constexpr std::size_t kMapEntries = 20;
   TestDisk disk;
   const MemoryBudget memory(std::size_t{4} << 20);
   const MapDescriptor<std::uint32_t, Bytes> descriptor{"map"};
@@ -63,16 +63,16 @@ TEST_CASE("a failed read between two files of a level does not cut a scan short"
   {
     Backend<int> backend(options);
     backend.set_current_key(1);
-    for (std::uint32_t i = 1; i <= kEntries; ++i) {
+    for (std::uint32_t i = 1; i <= kMapEntries; ++i) {
       backend.state(descriptor).put(i, Bytes(30'000));
-      if (i % (kEntries / 2) == 0) {
+      if (i % (kMapEntries / 2) == 0) {
         options.restore_from = checkpoints.take(backend).wait();
       }
     }
   }
   memory.data()->block_cache()->SetCapacity(0);  // so that RocksDB has to read each block again
   const bool live_snapshot = GENERATE(false, true);
-  sweep_read_errors(disk, kEntries, [&] {
+  sweep_read_errors(disk, kMapEntries, [&] {
     Backend<int> backend(options);
     backend.set_current_key(1);
     return live_snapshot ? rows_of(backend.snapshot()).size()
