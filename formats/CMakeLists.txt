@@ -7,5 +7,5 @@ target_compile_features(cairn_formats PUBLIC cxx_std_20)
 target_include_directories(cairn_formats PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                            PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(cairn_formats PRIVATE cairn_proto fmt::fmt $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-                      PkgConfig::xxHash PkgConfig::Zstd
+                      PkgConfig::xxHash PkgConfig::Zstd PkgConfig::Lz4
                       PkgConfig::Snappy PkgConfig::MurmurHash PkgConfig::IsaL)

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <functional>
 #include <list>
 #include <mutex>
 
@@ -120,6 +121,58 @@ class PooledFile final : public rocksdb::FSRandomAccessFile {
   mutable std::list<const PooledFile*>::iterator position_;
 };
 
+/// A file that is open only during each write. RocksDB gathers up to a megabyte for one write.
+class BrieflyOpenFile final : public rocksdb::FSWritableFile {
+ public:
+  BrieflyOpenFile(std::string path, const rocksdb::FileOptions& options)
+      : path_(std::move(path)), options_(options) {}
+
+  using FSWritableFile::Append;
+  IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
+                  IODebugContext* debug) override {
+    size_ += data.size();
+    return while_open([&](FSWritableFile& file) { return file.Append(data, options, debug); });
+  }
+
+  IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
+    return while_open([&](FSWritableFile& file) { return file.Sync(options, debug); });
+  }
+
+  IOStatus Flush(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return {}; }
+  IOStatus Close(const IOOptions& /*options*/, IODebugContext* /*debug*/) override { return {}; }
+
+  std::uint64_t GetFileSize(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
+    return size_;
+  }
+
+ private:
+  IOStatus while_open(const std::function<IOStatus(FSWritableFile&)>& use) const {
+    std::unique_ptr<FSWritableFile> file;
+    IOStatus status =
+        rocksdb::FileSystem::Default()->ReopenWritableFile(path_, options_, &file, nullptr);
+    status = status.ok() ? use(*file) : status;
+    return status.ok() ? file->Close({}, nullptr) : status;
+  }
+
+  const std::string path_;
+  const rocksdb::FileOptions options_;
+  std::uint64_t size_ = 0;
+};
+
+class SortedFileSystem final : public rocksdb::FileSystemWrapper {
+ public:
+  SortedFileSystem() : FileSystemWrapper(rocksdb::FileSystem::Default()) {}
+
+  [[nodiscard]] const char* Name() const override { return "cairn.SortedFiles"; }
+
+  IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
+                           std::unique_ptr<rocksdb::FSWritableFile>* file,
+                           IODebugContext* /*debug*/) override {
+    *file = std::make_unique<BrieflyOpenFile>(path, options);
+    return IOStatus::OK();
+  }
+};
+
 class ClosedDirectory final : public rocksdb::FSDirectory {
  public:
   explicit ClosedDirectory(std::string path) : path_(std::move(path)) {}
@@ -185,6 +238,13 @@ class FrugalFileSystem final : public rocksdb::FileSystemWrapper {
 
 std::shared_ptr<rocksdb::FileSystem> frugal_file_system() {
   return std::make_shared<FrugalFileSystem>();
+}
+
+rocksdb::Env* sorted_files_env() {
+  // It is never destroyed, since a flush may run until the process ends.
+  static rocksdb::Env* const kEnv =
+      rocksdb::NewCompositeEnv(std::make_shared<SortedFileSystem>()).release();
+  return kEnv;
 }
 
 }  // namespace cairn::detail

@@ -16,8 +16,11 @@ namespace cairn::detail {
 /// - A directory is open only while it is synced. RocksDB would hold one for each column family.
 /// - A database takes no lock, because its scratch directory is locked already.
 /// - No options file is written. Cairn never reads one, and RocksDB would rewrite the options of
-/// all
-///   column families each time that it adds one.
+///   all column families each time that it adds one.
 std::shared_ptr<rocksdb::FileSystem> frugal_file_system();
+
+/// An environment for writing SST files with new names, which holds no descriptor between two
+/// writes. A restore writes a file for each state at once, on each of its threads.
+rocksdb::Env* sorted_files_env();
 
 }  // namespace cairn::detail

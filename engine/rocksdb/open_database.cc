@@ -42,10 +42,7 @@ class ListMerge final : public rocksdb::MergeOperator {
     try {
       joined = first != nullptr ? to_view(*first) : "";
       for (const rocksdb::Slice& operand : rest) {
-        if (!joined.empty()) {
-          joined += kListSeparator;
-        }
-        joined += to_view(operand);
+        add_to_list(to_view(operand), joined);
       }
       return true;
     } catch (const std::exception&) {
@@ -223,6 +220,41 @@ rocksdb::ReadOptions OpenDatabase::iterator_options() const {
   rocksdb::ReadOptions options;
   options.ignore_range_deletions = !has_range_deletions_;
   return options;
+}
+
+std::uint64_t OpenDatabase::stored_bytes(rocksdb::ColumnFamilyHandle* family) const {
+  std::uint64_t bytes = 0;
+  db_->GetIntProperty(family, rocksdb::DB::Properties::kLiveSstFilesSize, &bytes);
+  return bytes;
+}
+
+bool OpenDatabase::write_buffer_is_empty(rocksdb::ColumnFamilyHandle* family) const {
+  const auto is_zero = [&](const std::string& property) {
+    std::uint64_t entries = 0;
+    return db_->GetIntProperty(family, property, &entries) && entries == 0;
+  };
+  // Entries only move from the first of these to the second, and on to the files.
+  return is_zero(rocksdb::DB::Properties::kNumEntriesActiveMemTable) &&
+         is_zero(rocksdb::DB::Properties::kNumEntriesImmMemTables);
+}
+
+std::unique_ptr<rocksdb::Iterator> OpenDatabase::keep_files(
+    rocksdb::ColumnFamilyHandle* family, rocksdb::ColumnFamilyMetaData& files) const {
+  // RocksDB numbers the states of a family, so an unchanged number means that no flush or
+  // compaction has come between the two steps.
+  const auto state_number = [&] {
+    std::uint64_t number = 0;
+    db_->GetIntProperty(family, rocksdb::DB::Properties::kCurrentSuperVersionNumber, &number);
+    return number;
+  };
+  while (true) {
+    const std::uint64_t before = state_number();
+    std::unique_ptr<rocksdb::Iterator> keeper(db_->NewIterator(iterator_options(), family));
+    db_->GetColumnFamilyMetaData(family, &files);
+    if (state_number() == before) {
+      return keeper;
+    }
+  }
 }
 
 std::unique_ptr<rocksdb::ManagedSnapshot> OpenDatabase::take_snapshot() const {

@@ -74,6 +74,16 @@ class OpenDatabase {
   /// must be heeded, verify the files first; `check` then reports any read that has failed.
   [[nodiscard]] rocksdb::ReadOptions iterator_options() const;
 
+  /// The size of the family's files.
+  [[nodiscard]] std::uint64_t stored_bytes(rocksdb::ColumnFamilyHandle* family) const;
+
+  /// Whether all that has been written to the family so far is in its files.
+  [[nodiscard]] bool write_buffer_is_empty(rocksdb::ColumnFamilyHandle* family) const;
+
+  /// Describes the family's files. RocksDB deletes none of them while the result is alive.
+  [[nodiscard]] std::unique_ptr<rocksdb::Iterator> keep_files(
+      rocksdb::ColumnFamilyHandle* family, rocksdb::ColumnFamilyMetaData& files) const;
+
   /// A snapshot that compactions respect.
   [[nodiscard]] std::unique_ptr<rocksdb::ManagedSnapshot> take_snapshot() const;
 

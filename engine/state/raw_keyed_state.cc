@@ -2,8 +2,8 @@
 
 #include "cairn/raw_state.h"
 #include "engine/state/backend_core.h"
-#include "engine/table/key_start.h"
 #include "formats/base/fail.h"
+#include "formats/base/key_start.h"
 #include "formats/base/quote.h"
 
 namespace cairn {
@@ -116,9 +116,6 @@ void RawKeyedState::prefetch(std::span<const RawKey> keys) const {
   if (!has_namespace_) {
     fail_without_namespace();
   }
-  if (state_->info.kind == StateKind::map) {
-    return;
-  }
   ByteWriter bytes;
   std::vector<detail::Address> addresses;
   std::vector<std::size_t> ends;
@@ -135,7 +132,7 @@ void RawKeyedState::prefetch(std::span<const RawKey> keys) const {
     const std::size_t start = i == 0 ? 0 : ends[i - 1];
     addresses[i].bytes = bytes.view().substr(start, ends[i] - start);
   }
-  store.prefetch(state_->id, addresses);
+  store.prefetch(state_->id, state_->info.kind, addresses);
 }
 
 Stream<RawKeyAndNamespace> RawKeyedState::keys_and_namespaces() const {

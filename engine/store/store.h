@@ -48,8 +48,9 @@ class Store {
     return false;
   }
 
-  /// A hint that these values or lists are about to be used. The store may reorder the addresses.
-  virtual void prefetch(StateId /*state*/, std::span<Address> /*addresses*/) {}
+  /// A hint that these values, lists or maps are about to be used. The store may reorder the
+  /// addresses.
+  virtual void prefetch(StateId /*state*/, StateKind /*kind*/, std::span<Address> /*addresses*/) {}
 
   // Values and lists.
   virtual std::optional<std::string_view> get(StateId state, const Address& address) = 0;

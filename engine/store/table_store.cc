@@ -60,7 +60,7 @@ void TableStore::expire(StateId state, const Expiry& expiry,
   clean_up({state, expiry, cleanup_delay.count(), horizon_});
 }
 
-void TableStore::prefetch(StateId state, std::span<Address> addresses) {
+void TableStore::prefetch(StateId state, StateKind /*kind*/, std::span<Address> addresses) {
   const BiasedLock::OwnerGuard guard(shared_.lock);
   for (const Address& address : addresses) {
     table().prefetch_index(state, address.group, address.hash);

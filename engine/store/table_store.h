@@ -33,7 +33,7 @@ class TableStore : public Store {
     const BiasedLock::OwnerGuard guard(shared_.lock);
     table().prefetch_index(state, group, hash);
   }
-  void prefetch(StateId state, std::span<Address> addresses) override;
+  void prefetch(StateId state, StateKind kind, std::span<Address> addresses) override;
 
   [[gnu::always_inline]] std::optional<std::string_view> get(StateId state,
                                                              const Address& address) final {

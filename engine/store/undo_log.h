@@ -45,8 +45,8 @@ class UndoLog final : public Store {
   }
   CleanupHold hold_cleanup(Timestamp time) override { return store_.hold_cleanup(time); }
   bool allow_overdraft(bool allowed) override { return store_.allow_overdraft(allowed); }
-  void prefetch(StateId state, std::span<Address> addresses) override {
-    store_.prefetch(state, addresses);
+  void prefetch(StateId state, StateKind kind, std::span<Address> addresses) override {
+    store_.prefetch(state, kind, addresses);
   }
   void scan(StateId state, const Address& address, std::string_view from,
             EntryBatch& batch) override {

@@ -4,10 +4,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "engine/table/address.h"
 
 namespace cairn::detail {
+
+/// The keys and values of a map, in the order of the keys.
+using MapEntries = std::vector<std::pair<std::string, std::string>>;
 
 /// What a table that holds only some of its state reads the rest from: in practice, RocksDB.
 ///

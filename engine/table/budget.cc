@@ -26,9 +26,16 @@ std::shared_ptr<rocksdb::Cache> make_block_cache(std::size_t bytes) {
 
 Budget::Budget(std::size_t limit_bytes)
     : limit_bytes_(limit_bytes),
-      block_cache_(make_block_cache(std::max(limit_bytes / 4, kSmallestCacheBytes))) {}
+      block_cache_(make_block_cache(full_cache_bytes())),
+      index_memory_(block_cache_, thresholds) {}
 
-std::size_t Budget::used_bytes() const { return table_bytes_ + block_cache_->GetUsage(); }
+std::size_t Budget::full_cache_bytes() const {
+  return std::max(limit_bytes_ / 4, kSmallestCacheBytes);
+}
+
+std::size_t Budget::used_bytes() const {
+  return table_bytes_ + block_cache_->GetUsage() + index_memory_.used_bytes();
+}
 
 BudgetShare::BudgetShare(std::shared_ptr<Budget> budget, BiasedLock& table_lock, Shrink shrink)
     : budget_(std::move(budget)),
@@ -73,6 +80,11 @@ void BudgetShare::set_claim(std::size_t bytes) {
 std::size_t BudgetShare::excess_bytes() const {
   const std::size_t claimed = budget_->table_bytes_;
   return claimed - std::min(claimed, budget_->table_limit_bytes());
+}
+
+std::size_t BudgetShare::unclaimed_bytes() const {
+  const std::size_t limit = budget_->table_limit_bytes();
+  return limit - std::min<std::size_t>(limit, budget_->table_bytes_);
 }
 
 bool BudgetShare::crowded() const {

@@ -10,11 +10,8 @@
 #include <vector>
 
 #include "engine/table/biased_lock.h"
+#include "engine/table/index_memory.h"
 #include "engine/table/thresholds.h"
-
-namespace rocksdb {
-class Cache;
-}
 
 namespace cairn::detail {
 
@@ -23,8 +20,8 @@ class BudgetShare;
 /// The state behind a MemoryBudget, which any number of backends share.
 ///
 /// While a backend uses RocksDB, a quarter of the limit is its block cache, to which its write
-/// buffers are charged too. A twelfth is left for compactions and for the gaps between allocations.
-/// The rest is for the tables. All functions are thread-safe.
+/// buffers and IndexMemory are charged too. A twelfth is left for compactions and for the gaps
+/// between allocations. The rest is for the tables. All functions are thread-safe.
 class Budget {
  public:
   explicit Budget(std::size_t limit_bytes);
@@ -32,6 +29,9 @@ class Budget {
   [[nodiscard]] std::size_t limit_bytes() const { return limit_bytes_; }
   [[nodiscard]] std::size_t used_bytes() const;
   [[nodiscard]] const std::shared_ptr<rocksdb::Cache>& block_cache() const { return block_cache_; }
+
+  [[nodiscard]] std::size_t full_cache_bytes() const;
+  [[nodiscard]] IndexMemory& index_memory() { return index_memory_; }
 
   /// The thresholds of the stores that share this budget. They must be set before a store is
   /// opened.
@@ -46,6 +46,7 @@ class Budget {
 
   const std::size_t limit_bytes_;
   const std::shared_ptr<rocksdb::Cache> block_cache_;
+  IndexMemory index_memory_;
   std::atomic<std::size_t> table_bytes_ = 0;
   std::atomic<std::size_t> fixed_bytes_ = 0;  // the part of that in tables that cannot shrink
   std::atomic<std::size_t> share_count_ = 0;
@@ -79,6 +80,9 @@ class BudgetShare {
 
   /// By how much all claims together are over the limit.
   [[nodiscard]] std::size_t excess_bytes() const;
+
+  /// By how much they are under it.
+  [[nodiscard]] std::size_t unclaimed_bytes() const;
 
   /// Whether the claims would be over the limit even if every table that can shrink were empty.
   [[nodiscard]] bool cannot_fit() const {

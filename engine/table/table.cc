@@ -30,6 +30,19 @@ void Table::cache(StateId state, const Address& address, std::optional<std::stri
   cell.slot->set_referenced();  // Otherwise it might be evicted before it is read.
 }
 
+bool Table::may_need_map(StateId state, const Address& address) {
+  writes_.apply_all();
+  const Cell cell = records_.cell_to_read(state, address);
+  return cell.record() == nullptr ? !cell.subtable.resident
+                                  : cell.record()->shape() == Shape::partial_page;
+}
+
+void Table::cache_map(StateId state, const Address& address, const MapEntries& stored) {
+  Cell cell = records_.cell_to_read(state, address);
+  PagedMap(cell).cache(stored);
+  cell.slot->set_referenced();
+}
+
 Generation Table::freeze() {
   // A write that was still deferred would fall into the next generation, and so miss a checkpoint.
   writes_.apply_all();

@@ -95,6 +95,18 @@ class Table {
   /// Remembers what the backing has for an address that `is_unknown`.
   void cache(StateId state, const Address& address, std::optional<std::string_view> value);
 
+  /// Whether a map may have entries that only the backing knows of, and is not known to be large.
+  [[nodiscard]] bool may_need_map(StateId state, const Address& address);
+
+  /// Remembers all that the backing has for an address that `may_need_map`. No generation may have
+  /// been released since the entries were read.
+  void cache_map(StateId state, const Address& address, const MapEntries& stored);
+
+  /// How much of a map the table reads from the backing at once.
+  [[nodiscard]] std::size_t map_load_bytes() const {
+    return PagedMap::kPagesPerLoad * records_.thresholds().page_bytes;
+  }
+
   /// Whether the table has held all of a state from the start.
   [[nodiscard]] bool has_held_all(StateId state) const { return records_.has_held_all(state); }
 

@@ -21,7 +21,12 @@ struct Thresholds {
   /// through RocksDB's write buffer. The default is a quarter of that buffer.
   std::optional<std::size_t> ingest_bytes = {};
 
-  /// Level 0 is compacted when it has this many files, and some of them are of a similar size.
+  /// The limit of IndexMemory. With 0, RocksDB does all the reads. The default is three quarters of
+  /// the block cache.
+  std::optional<std::size_t> index_memory_bytes = {};
+
+  /// Level 0 is compacted when it has this many files, and some of them are of a similar size. The
+  /// compactor doubles the number for a state whose reads can afford that.
   std::size_t level0_files = 8;
 
   /// At this many files level 0 is compacted whatever their sizes, and with more, flushes slow

@@ -11,6 +11,9 @@ namespace cairn::detail {
 /// Returns the checksum that all of Cairn's own formats use: XXH3, 64 bits, seed 0.
 std::uint64_t checksum_of(std::string_view bytes);
 
+/// Returns CRC-32C in the masked form that Snappy's frames and RocksDB's blocks store.
+std::uint32_t masked_crc32c(std::string_view plain);
+
 /// Computes `checksum_of` over bytes that arrive in pieces. Used by one thread at a time.
 class Checksum {
  public:

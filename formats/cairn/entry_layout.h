@@ -121,6 +121,14 @@ class AddressLayout {
   bool with_lengths_;
 };
 
+/// Adds one element, or several that are joined already, to the end of a stored list.
+inline void add_to_list(std::string_view elements, std::string& list) {
+  if (!list.empty()) {
+    list += kListSeparator;
+  }
+  list += elements;
+}
+
 /// Reads the separator after an element of a stored list. Returns false at the end of the list.
 inline bool take_list_separator(ByteReader& in) {
   if (in.rest().empty()) {

@@ -1,12 +1,11 @@
 #include "formats/flink/snappy_frames.h"
 
-#include <isa-l/crc.h>
 #include <snappy.h>
 
-#include <bit>
 #include <cstdint>
 
 #include "cairn/error.h"
+#include "formats/base/checksum.h"
 
 namespace cairn::detail::flink {
 namespace {
@@ -16,12 +15,6 @@ constexpr std::size_t kHeaderBytes = 4;
 constexpr std::size_t kChecksumBytes = 4;
 constexpr char kCompressedChunk = 0;
 constexpr char kStoredChunk = 1;
-
-std::uint32_t masked_crc32c(std::string_view plain) {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): crc32_iscsi only reads the bytes.
-  auto* bytes = reinterpret_cast<unsigned char*>(const_cast<char*>(plain.data()));
-  return std::rotr(~crc32_iscsi(bytes, static_cast<int>(plain.size()), ~0U), 15) + 0xA282EAD8U;
-}
 
 void append_little_endian(std::size_t value, std::size_t width, std::string& out) {
   for (std::size_t i = 0; i < width; ++i) {

@@ -104,6 +104,8 @@ class Seeds {
     std::string framed(detail::flink::kSnappyStreamMarker);
     detail::flink::append_snappy_chunks(std::string(100, 'a'), framed);
     add("snappy-frames", framed);
+    // One entry with a key of 9 bytes and a value of 2, and then one restart.
+    add("sst-block", std::string_view("\0\11\2k\1\0\0\0\0\0\0\0\0\5\0\0\0\0\1\0\0\0", 22));
   }
 
   void add_paimon_files() {

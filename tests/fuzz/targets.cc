@@ -18,6 +18,7 @@
 #include "formats/json/json_lines.h"
 #include "formats/paimon/partitions.h"
 #include "formats/paimon/table_snapshot.h"
+#include "formats/sst/block_index.h"
 #include "formats/types/avro.h"
 #include "formats/types/encoding.h"
 #include "formats/types/protobuf_schema.h"
@@ -206,6 +207,29 @@ void java_stream(std::string_view input) {
   const flink::JavaStream stream(in);
 }
 
+/// The contents of a block, as a data block and as each kind of index block. Damage does not get
+/// this far, because of the block's checksum, but a file that was made to do harm would.
+void sst_block(std::string_view input) {
+  const std::string_view from = input.substr(0, input.size() % 12);
+  for (const bool has_value_sizes : {true, false}) {
+    const sst::EntryEncoding encoding{has_value_sizes ? sst::kKeySuffixBytes : 0, has_value_sizes};
+    sst::BlockReader entry;
+    entry.open(input, encoding, from);
+    if (has_value_sizes) {
+      while (entry.next()) {
+        expect(entry.value().size() <= input.size(), "a value lies in its block");
+      }
+    }
+    try {
+      sst::BlockIndex index;
+      expect(!index.add(input, encoding) || index.find(from) <= index.block_count(),
+             "an index finds one of its blocks, or none");
+    } catch (const Error&) {
+      continue;  // A good data block is no index.
+    }
+  }
+}
+
 void snappy_frames(std::string_view input) {
   std::string framed;
   std::string plain;
@@ -295,6 +319,7 @@ const std::map<std::string, FuzzTarget>& fuzz_targets() {
       {"raw-timers", raw_timers},
       {"java-stream", java_stream},
       {"snappy-frames", snappy_frames},
+      {"sst-block", sst_block},
       {"flink-value", flink_type<use_bytes>},
       {"flink-json", flink_type<use_json>},
       {"avro-value", avro_type<use_bytes>},

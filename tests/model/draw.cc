@@ -131,6 +131,7 @@ class Drawer {
     if (setup.memory_bytes < 100'000) {  // or nearly every step would wait for a file to be synced
       setup.ingest_bytes += 1000;
     }
+    setup.index_memory_bytes = one_of<std::size_t>({0, 6000, 30'000, 1'000'000, 1'000'000});
     setup.level0_files = one_of<std::size_t>({2, 4, 4, 8});
     setup.file_bytes = one_of<std::uint64_t>({4000, 100'000, 64'000'000});
     setup.log_segments = one_of<std::size_t>({1, 3, 16, 256});

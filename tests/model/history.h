@@ -30,6 +30,7 @@ struct Setup {
   std::uint32_t page_bytes = 0;
   std::uint32_t records_per_shard = 0;
   std::size_t ingest_bytes = 0;
+  std::size_t index_memory_bytes = 0;
   std::size_t level0_files = 0;
   std::uint64_t file_bytes = 0;
   std::size_t log_segments = 0;

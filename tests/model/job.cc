@@ -32,6 +32,7 @@ Surroundings::Surroundings(Setup own_setup, std::filesystem::path own_directory)
       .page_bytes = setup.page_bytes,
       .records_per_shard = setup.records_per_shard,
       .ingest_bytes = setup.ingest_bytes,
+      .index_memory_bytes = setup.index_memory_bytes,
       .level0_files = setup.level0_files,
       .file_bytes = setup.file_bytes,
       .log_segments = setup.log_segments,

@@ -160,7 +160,8 @@ void Operations::prefetch() {
     keys.push_back(
         {encoded.emplace_back(encode(key)), subtask().backend.partitioning().key_group_of(key)});
   }
-  subtask().any(state(step_.choice % 2 == 0 ? Kind::value : Kind::list), slot_).prefetch(keys);
+  constexpr std::array kKinds{Kind::value, Kind::list, Kind::map};
+  subtask().any(state(kKinds.at(step_.choice % kKinds.size())), slot_).prefetch(keys);
 }
 
 void Operations::add() {

@@ -2,6 +2,8 @@
 
 #include <future>
 
+#include "engine/support/access.h"
+#include "engine/table/budget.h"
 #include "tests/reliability/drill.h"
 #include "tests/support/process.h"
 #include "tests/support/rig.h"
@@ -21,10 +23,17 @@ std::uint64_t tombstones_passed_by(const std::function<void()>& work) {
   return rocksdb::get_perf_context()->internal_delete_skipped_count;
 }
 
+/// Only RocksDB counts the tombstones. Direct reads get the same ranges, and have tests of their
+/// own.
+void read_through_rocksdb(const Rig& rig) {
+  detail::Access::data(rig.memory)->thresholds.index_memory_bytes = 0;
+}
+
 TEST_CASE("an empty map costs nothing for what its neighbours have deleted",
           "[reliability][soak]") {
   const auto entries = static_cast<std::int64_t>(sized(10'000, 500'000));
   Rig rig;
+  read_through_rocksdb(rig);
   BackendOptions options = rig.options();
   options.max_parallelism = 1;
   const MapDescriptor<std::int64_t, std::int64_t> descriptor{"map"};
@@ -56,6 +65,7 @@ TEST_CASE("an empty map costs nothing for what its neighbours have deleted",
 TEST_CASE("fired timers are passed once after a restore, and never again", "[reliability][soak]") {
   const auto fired = static_cast<std::int64_t>(sized(50'000, 5'000'000));
   Rig rig;
+  read_through_rocksdb(rig);
   BackendOptions options = rig.options();
   options.max_parallelism = 1024;
   Backend<std::int64_t> first(options);

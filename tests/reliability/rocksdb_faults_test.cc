@@ -79,6 +79,9 @@ TEST_CASE("a failed read between two files of a level does not cut a scan short"
   detail::Access::data(memory)->block_cache()->SetCapacity(
       0);  // so that RocksDB has to read each block again
   const bool live_snapshot = GENERATE(false, true);
+  if (GENERATE(false, true)) {
+    detail::Access::data(memory)->thresholds.index_memory_bytes = 0;  // RocksDB does all reads.
+  }
   sweep_read_errors(disk, kMapEntries, [&] {
     Backend<int> backend(options);
     backend.set_current_key(1);

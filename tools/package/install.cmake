@@ -49,6 +49,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The libraries are static, so a program links to what they need.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS pkg-config "librocksdb-dev (>= 7.8)" libprotobuf-dev libspdlog-dev
-       libfmt-dev libxxhash-dev libsnappy-dev libzstd-dev libmurmurhash-dev libisal-dev)
+       libfmt-dev libxxhash-dev libsnappy-dev libzstd-dev liblz4-dev libmurmurhash-dev libisal-dev)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS librdkafka-dev)
 include(CPack)

@@ -17,6 +17,7 @@ LAYERS = [
     "formats/json/",
     "formats/avro/",
     "formats/binary_row/",
+    "formats/sst/",
     "formats/types/",
     "formats/cairn/",
     "formats/flink/",

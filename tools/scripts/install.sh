@@ -29,7 +29,7 @@ install_build_packages() {
   fi
   install_packages g++ cmake ninja-build pkg-config ccache librocksdb-dev libprotobuf-dev \
     protobuf-compiler libspdlog-dev libfmt-dev libxxhash-dev libsnappy-dev libmurmurhash-dev \
-    libisal-dev libzstd-dev libcli11-dev nlohmann-json3-dev "$catch2"
+    libisal-dev libzstd-dev liblz4-dev libcli11-dev nlohmann-json3-dev "$catch2"
 }
 
 python_linters=ruff-0.14.0-mypy-1.18.2

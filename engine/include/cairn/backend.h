@@ -134,11 +134,11 @@ class Backend : public RawBackend {
         raw_broadcast_state(raw_descriptor<Value, Key>(descriptor, StateKind::broadcast)));
   }
 
-  /// Announces the keys that the program will use next. Their values or lists in the handle's
-  /// current namespace are read in one sorted pass, unless they are in memory already. Keys of
-  /// other subtasks are ignored, and the current key does not change.
+  /// Announces the keys that the program will use next. Their values, lists or maps in the handle's
+  /// current namespace are read on several threads, unless they are in memory already. A map of
+  /// more than 4 KiB is left on the disk. Keys of other subtasks are ignored, and the current key
+  /// does not change.
   template <typename Raw, typename N, std::ranges::input_range Keys = std::initializer_list<K>>
-    requires(!std::same_as<Raw, RawMapState>)
   void prefetch(const KeyedState<Raw, N>& state, const Keys& keys) const {
     ByteWriter bytes;
     std::vector<std::pair<std::size_t, KeyGroup>> ends;

@@ -88,8 +88,8 @@ class RawKeyedState {
   [[nodiscard]] Stream<RawKey> keys() const;
   [[nodiscard]] Stream<RawKeyAndNamespace> keys_and_namespaces() const;
 
-  /// Reads the values or lists of these keys, in the current namespace, into memory ahead of their
-  /// use. For a map it does nothing.
+  /// Reads the values, lists or maps of these keys, in the current namespace, into memory ahead of
+  /// their use. A map of more than 4 KiB is left on the disk.
   void prefetch(std::span<const RawKey> keys) const;
 
  protected:

@@ -4,40 +4,40 @@
 
 #include <mutex>
 
+#include "engine/snapshot/rocksdb/family_snapshot.h"
+
 namespace cairn::detail {
 namespace {
 
 /// A database, pinned at one moment. The source and all its cursors share this.
 struct DatabaseSnapshot {
-  /// An iterator, and the end of the range that it is reading.
-  struct Reader {
-    std::string end_key;
-    rocksdb::Slice bound;
-    std::unique_ptr<rocksdb::Iterator> iterator;
-  };
-
   /// Each idle reader holds a block of every file that it has looked at.
   static constexpr std::size_t kMostIdleReaders = 32;
 
-  DatabaseSnapshot(std::shared_ptr<OpenDatabase> opened, Families handles)
-      : database(std::move(opened)),
-        families(std::move(handles)),
-        snapshot(database->take_snapshot()) {}
+  DatabaseSnapshot(std::shared_ptr<OpenDatabase> opened, const Families& handles)
+      : database(std::move(opened)), snapshot(database->take_snapshot()) {
+    for (const auto& [name, handle] : handles) {
+      families.try_emplace(name, *database, handle, snapshot->snapshot());
+    }
+  }
 
-  /// Returns an idle reader of the family, or null.
-  std::unique_ptr<Reader> take_idle(rocksdb::ColumnFamilyHandle* family) {
-    const std::scoped_lock lock(mutex);
-    auto node = idle.extract(family);
-    return node ? std::move(node.mapped()) : nullptr;
+  std::unique_ptr<RangeReader> take_reader(FamilySnapshot& family, bool whole_group) {
+    if (whole_group) {
+      const std::scoped_lock lock(mutex);
+      if (auto node = idle.extract(&family)) {
+        return std::move(node.mapped());
+      }
+    }
+    return family.make_reader(/*read_ahead=*/whole_group);
   }
 
   /// Keeps a reader for the next key group. A seek reads the block of each file's next entry, even
   /// if that entry is many key groups away. A reader that has the block does not read it again,
   /// which matters if the block holds a large value.
-  void keep_idle(rocksdb::ColumnFamilyHandle* family, std::unique_ptr<Reader> reader) {
+  void keep_idle(FamilySnapshot& family, std::unique_ptr<RangeReader> reader) {
     const std::scoped_lock lock(mutex);
     if (idle.size() < kMostIdleReaders) {
-      idle.emplace(family, std::move(reader));
+      idle.emplace(&family, std::move(reader));
     }
   }
 
@@ -47,45 +47,40 @@ struct DatabaseSnapshot {
   }
 
   const std::shared_ptr<OpenDatabase> database;
-  const Families families;
   const std::unique_ptr<rocksdb::ManagedSnapshot> snapshot;
+  std::map<std::string, FamilySnapshot, std::less<>> families;  // by state
 
   std::mutex mutex;  // guards `idle`
-  std::multimap<rocksdb::ColumnFamilyHandle*, std::unique_ptr<Reader>> idle;
+  std::multimap<FamilySnapshot*, std::unique_ptr<RangeReader>> idle;
 };
 
-constexpr std::size_t kReadAheadBytes = std::size_t{64} << 10;
-
-/// Reads one key group, state after state, with one RocksDB iterator at a time.
-class IteratorCursor final : public Cursor {
+/// Reads one key group, state after state.
+class DatabaseCursor final : public Cursor {
  public:
-  IteratorCursor(std::shared_ptr<DatabaseSnapshot> pinned, std::string key_prefix,
+  DatabaseCursor(std::shared_ptr<DatabaseSnapshot> pinned, std::string key_prefix,
                  const Selection& selection)
       : pinned_(std::move(pinned)),
         first_key_(std::move(key_prefix)),
         whole_group_(selection.key_prefix.empty()) {
     for (const auto& [name, number] : selection.states) {
       if (const auto family = pinned_->families.find(name); family != pinned_->families.end()) {
-        states_.push_back({number, family->second});
+        states_.push_back({number, &family->second});
       }
     }
   }
 
   std::optional<Entry> next() override {
     for (; state_ < states_.size(); ++state_) {
+      const auto& [number, family] = states_[state_];
       if (reader_ == nullptr) {
-        seek();
-      } else if (reader_->iterator->Valid()) {
-        reader_->iterator->Next();
+        reader_ = pinned_->take_reader(*family, whole_group_);
+        reader_->open(first_key_, after_prefix(first_key_));
       }
-      const rocksdb::Iterator& entry = *reader_->iterator;
-      if (entry.Valid()) {
-        return Entry{states_[state_].number, to_view(entry.key()), to_view(entry.value())};
+      if (Entry entry{number, {}, {}}; reader_->next(entry)) {
+        return entry;
       }
-      // An iterator also becomes invalid on an error, which must not pass for the end of the state.
-      pinned_->database->check(entry.status(), "read state");
       if (whole_group_) {
-        pinned_->keep_idle(states_[state_].family, std::move(reader_));
+        pinned_->keep_idle(*family, std::move(reader_));
       }
       reader_ = nullptr;
     }
@@ -97,34 +92,15 @@ class IteratorCursor final : public Cursor {
  private:
   struct SelectedState {
     std::size_t number;
-    rocksdb::ColumnFamilyHandle* family;
+    FamilySnapshot* family;
   };
-
-  void seek() {
-    rocksdb::ColumnFamilyHandle* const family = states_[state_].family;
-    reader_ = whole_group_ ? pinned_->take_idle(family) : nullptr;
-    if (reader_ == nullptr) {
-      reader_ = std::make_unique<DatabaseSnapshot::Reader>();
-    }
-    reader_->end_key = after_prefix(first_key_);
-    reader_->bound = reader_->end_key;
-    if (reader_->iterator == nullptr) {
-      rocksdb::ReadOptions options = pinned_->database->iterator_options();
-      options.snapshot = pinned_->snapshot->snapshot();
-      options.iterate_upper_bound = &reader_->bound;
-      options.fill_cache = false;
-      options.readahead_size = whole_group_ ? kReadAheadBytes : 0;
-      reader_->iterator.reset(pinned_->database->db().NewIterator(options, family));
-    }
-    reader_->iterator->Seek(first_key_);
-  }
 
   const std::shared_ptr<DatabaseSnapshot> pinned_;
   const std::string first_key_;
   const bool whole_group_;
   std::vector<SelectedState> states_;
   std::size_t state_ = 0;
-  std::unique_ptr<DatabaseSnapshot::Reader> reader_;
+  std::unique_ptr<RangeReader> reader_;
 };
 
 class DatabaseSource final : public KeyedSource {
@@ -136,7 +112,7 @@ class DatabaseSource final : public KeyedSource {
     if (pinned_->database->has_range_deletions()) {
       check_unread_bytes();  // see OpenDatabase::iterator_options
     }
-    return std::make_unique<IteratorCursor>(pinned_, prefix_.of(group) + selection.key_prefix,
+    return std::make_unique<DatabaseCursor>(pinned_, prefix_.of(group) + selection.key_prefix,
                                             selection);
   }
 
@@ -144,13 +120,13 @@ class DatabaseSource final : public KeyedSource {
   std::uint64_t survey(KeyGroupRange groups) override {
     rocksdb::DB& db = pinned_->database->db();
     double bytes = 0;
-    for (const auto& [name, family] : pinned_->families) {
+    for (const auto& [name, pinned_family] : pinned_->families) {
+      rocksdb::ColumnFamilyHandle* const family = pinned_family.handle();
       rocksdb::TablePropertiesCollection files;
       pinned_->database->check(db.GetPropertiesOfAllTables(family, &files), "read file properties");
       std::uint64_t live = 0;
-      std::uint64_t stored = 0;
+      const std::uint64_t stored = pinned_->database->stored_bytes(family);
       db.GetIntProperty(family, rocksdb::DB::Properties::kEstimateLiveDataSize, &live);
-      db.GetIntProperty(family, rocksdb::DB::Properties::kLiveSstFilesSize, &stored);
       for (const auto& [path, file] : files) {
         bytes += static_cast<double>(file->raw_key_size + file->raw_value_size) *
                  static_cast<double>(live) / static_cast<double>(stored + 1);
@@ -192,10 +168,10 @@ class DatabaseSource final : public KeyedSource {
 }  // namespace
 
 std::shared_ptr<KeyedSource> database_source(std::shared_ptr<OpenDatabase> database,
-                                             Families families, KeyGroupRange groups,
+                                             const Families& families, KeyGroupRange groups,
                                              GroupPrefix prefix) {
   return std::make_shared<DatabaseSource>(
-      std::make_shared<DatabaseSnapshot>(std::move(database), std::move(families)), groups, prefix);
+      std::make_shared<DatabaseSnapshot>(std::move(database), families), groups, prefix);
 }
 
 }  // namespace cairn::detail

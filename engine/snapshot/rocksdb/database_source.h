@@ -11,7 +11,7 @@ using Families = std::map<std::string, rocksdb::ColumnFamilyHandle*, std::less<>
 
 /// Reads a database that holds these key groups, as it is at the time of this call.
 std::shared_ptr<KeyedSource> database_source(std::shared_ptr<OpenDatabase> database,
-                                             Families families, KeyGroupRange groups,
+                                             const Families& families, KeyGroupRange groups,
                                              GroupPrefix prefix);
 
 /// Returns the least key that is above all keys that start with `prefix`. A key group's prefix

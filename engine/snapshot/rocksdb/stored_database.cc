@@ -125,7 +125,7 @@ std::shared_ptr<KeyedSource> open_read_only(const std::shared_ptr<ScratchDirecto
   for (const std::string& state : stored.states) {
     families[state] = database->family(stored.family_of(state));
   }
-  return database_source(std::move(database), std::move(families), groups, prefix);
+  return database_source(std::move(database), families, groups, prefix);
 }
 
 /// Opens its database at the first read, and closes it once a pass has left its key groups.

@@ -114,6 +114,7 @@ std::shared_ptr<CapturedFiles> Capturer::capture() {
   rocksdb::DB& db = database_.opened()->db();
   auto capture = std::make_shared<CheckpointFiles>(database_.opened()->scratch());
   create_rocksdb_checkpoint(db, capture->directory());
+  database_.note_new_files();  // RocksDB has flushed its write buffer.
 
   const std::vector<std::string> names = files_to_store(capture->directory());
   const auto manifest = std::ranges::find_if(
@@ -141,8 +142,7 @@ std::shared_ptr<CapturedFiles> Capturer::capture() {
   known_ = std::move(still_known);
 
   for (rocksdb::ColumnFamilyHandle* family : database_.handles()) {
-    db.GetIntProperty(family, rocksdb::DB::Properties::kLiveSstFilesSize,
-                      &capture->bytes.emplace_back());
+    capture->bytes.push_back(database_.opened()->stored_bytes(family));
   }
   database_.compactor().note_checkpoint(std::reduce(capture->bytes.begin(), capture->bytes.end()));
   return capture;

@@ -25,6 +25,7 @@ class CompactionPace {
   void note_compaction(std::uint64_t output_bytes) {
     const std::scoped_lock lock(mutex_);
     credit_ -= static_cast<std::int64_t>(output_bytes);
+    has_compacted_ = true;
     left_for_checkpoint_ -= static_cast<std::int64_t>(output_bytes);
   }
 
@@ -33,6 +34,7 @@ class CompactionPace {
     const std::int64_t earned = std::exchange(earned_since_checkpoint_, 0);
     // What a burst of writes has earned must not be spent in the small checkpoints after it.
     credit_ = std::min(credit_, kCheckpointsOfCredit * earned);
+    has_compacted_ = false;
     left_for_checkpoint_ = std::max(static_cast<std::int64_t>(state_bytes / 16), earned);
   }
 
@@ -43,17 +45,25 @@ class CompactionPace {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(left_for_checkpoint_, 0));
   }
 
-  [[nodiscard]] bool has_credit() const {
+  /// Whether a compaction may start. Only the first one after a checkpoint may overdraw the room.
+  [[nodiscard]] bool has_room_for(std::uint64_t output_bytes) const {
     const std::scoped_lock lock(mutex_);
-    return credit_ > 0;
+    return left_for_checkpoint_ > (has_compacted_ ? static_cast<std::int64_t>(output_bytes) : 0);
+  }
+
+  [[nodiscard]] std::uint64_t credit_bytes() const {
+    const std::scoped_lock lock(mutex_);
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(credit_, 0));
   }
 
  private:
   static constexpr std::int64_t kCreditPerByte = 5;
   static constexpr std::int64_t kCheckpointsOfCredit = 16;
 
-  // All three count bytes of output. The first two go below zero when a compaction overdraws them.
   mutable std::mutex mutex_;
+  bool has_compacted_ = false;  // since the last checkpoint
+
+  // All three count bytes of output. The first two go below zero when a compaction overdraws them.
   std::int64_t credit_ = 0;
   std::int64_t left_for_checkpoint_ = 0;
   std::int64_t earned_since_checkpoint_ = 0;

@@ -56,16 +56,22 @@ std::optional<Compaction> CompactionPolicy::for_level0(std::uint64_t room_bytes)
   }
   // With a full stack, moving down would rewrite level 1. It is cheaper to make room first.
   const std::optional<Compaction> making_room = is_full() ? for_similar_runs() : std::nullopt;
-  const bool is_crowded = level(0).size() >= thresholds_.crowded_level0_files();
-  if (!is_crowded && room_bytes == 0) {
-    return std::nullopt;
-  }
   return making_room ? making_room : chosen;
 }
 
 std::optional<Compaction> CompactionPolicy::for_fewer_files() const {
   const std::optional<Compaction> chosen = for_similar_runs();
   return chosen ? chosen : for_small_neighbours();
+}
+
+std::optional<Compaction> CompactionPolicy::for_large_old_file(std::uint64_t most_bytes) const {
+  const Files files = level(0);
+  if (files.empty() || is_full() ||
+      files.back().size < std::max(smallest_run_bytes(), thresholds_.file_bytes / 16) ||
+      files.back().size > most_bytes || files.back().size < 8 * files.front().size) {
+    return std::nullopt;
+  }
+  return move_down(files.last(1));
 }
 
 std::optional<Compaction> CompactionPolicy::for_deletes() const {
@@ -152,6 +158,12 @@ std::uint64_t CompactionPolicy::ample_bytes() const {
   return std::max(family_.size / 8, thresholds_.file_bytes / 4);
 }
 
+/// What is worth a level of its own. Five doublings, one for each level above the last, lead from a
+/// 32nd of the state to all of it.
+std::uint64_t CompactionPolicy::smallest_run_bytes() const {
+  return std::min(family_.size / 32, 4 * thresholds_.file_bytes);
+}
+
 /// Returns how many runs from the top of a stack are worth merging, which is 1 if none are. The
 /// lowest of them must not be much larger than those above it together.
 std::size_t CompactionPolicy::similar_runs(const Stack& stack) const {
@@ -162,7 +174,8 @@ std::size_t CompactionPolicy::similar_runs(const Stack& stack) const {
   for (std::size_t i = 1; i < stack.size(); ++i) {
     const std::uint64_t bytes = Totals(stack[i].files).bytes;
     const bool may_grow = runs == 1 && stack.front().level > 0;
-    if (above + bytes > ample_bytes() && !may_grow) {
+    const bool adds_little = 4 * bytes <= above;
+    if (above + bytes > ample_bytes() && !may_grow && !adds_little) {
       break;
     }
     if (static_cast<double>(bytes) <= ratio * static_cast<double>(above)) {
@@ -259,12 +272,11 @@ std::optional<Compaction> CompactionPolicy::choose_in_level0(std::uint64_t room_
       return move_some_down(files, room_bytes);
     }
   }
-  // Five doublings, one for each level above the last, lead from a 32nd of the state to all of it.
-  const std::uint64_t run_bytes = std::min(family_.size / 32, 4 * thresholds_.file_bytes);
   const Files with_older(group.begin(), files.end());
   const std::uint64_t bytes = Totals(group).bytes;
   // The group can move down only after the older files. A small group is not worth moving those.
-  if (bytes >= ample_bytes() || (bytes >= run_bytes && Totals(with_older).bytes <= 2 * bytes)) {
+  if (bytes >= ample_bytes() ||
+      (bytes >= smallest_run_bytes() && Totals(with_older).bytes <= 2 * bytes)) {
     return move_some_down(with_older, room_bytes);
   }
   Compaction compaction = merge_top({{0, group}}, 1);

@@ -37,15 +37,25 @@ class CompactionPolicy {
                    const Thresholds& thresholds)
       : family_(family), stripes_(stripes), thresholds_(thresholds) {}
 
-  /// A compaction that keeps level 0 small, since every read looks at each of its files. Moving
-  /// files down waits until the next checkpoint has room, unless level 0 is crowded.
+  /// A compaction that keeps level 0 small, since every read looks at each of its files. It moves
+  /// down little more than `room_bytes`.
   [[nodiscard]] std::optional<Compaction> for_level0(std::uint64_t room_bytes) const;
+
+  /// Whether the compaction of level 0 must not wait.
+  [[nodiscard]] bool is_crowded() const {
+    return level(0).size() >= thresholds_.crowded_level0_files();
+  }
 
   /// Whether the stack has reached level 1, so that level 0 has no free level to move down to.
   [[nodiscard]] bool is_full() const { return !level(1).empty(); }
 
   /// A compaction that reduces the number of runs or of files.
   [[nodiscard]] std::optional<Compaction> for_fewer_files() const;
+
+  /// Moves down the oldest file of level 0, if it is far larger than the flushes are now,
+  /// and has at most `most_bytes`. Until it has gone, the files above it cannot move down, and what
+  /// they overwrite stays on the disk.
+  [[nodiscard]] std::optional<Compaction> for_large_old_file(std::uint64_t most_bytes) const;
 
   /// A compaction that gives back the space of deleted entries. It is of no use while a snapshot is
   /// open, which keeps those entries alive.
@@ -76,6 +86,7 @@ class CompactionPolicy {
   [[nodiscard]] Stack stack_from(const Run& top) const;
   [[nodiscard]] Compaction merge_top(const Stack& stack, std::size_t runs) const;
   [[nodiscard]] std::uint64_t ample_bytes() const;
+  [[nodiscard]] std::uint64_t smallest_run_bytes() const;
   [[nodiscard]] std::size_t similar_runs(const Stack& stack) const;
   [[nodiscard]] std::uint64_t weight(const File& file) const;
   [[nodiscard]] bool is_balanced(Files files) const;

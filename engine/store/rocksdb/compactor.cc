@@ -13,7 +13,7 @@ constexpr std::chrono::milliseconds kDelayPerSurplusFile{4};
 }  // namespace
 
 Compactor::Compactor(rocksdb::DB& db, const Stripes& stripes, const Thresholds& thresholds,
-                     ListFamilies list_families)
+                     std::function<std::vector<const Family*>()> list_families)
     : db_(db),
       stripes_(stripes),
       thresholds_(thresholds),
@@ -31,11 +31,11 @@ void Compactor::note_checkpoint(std::uint64_t state_bytes) {
   wake();
 }
 
-void Compactor::hold_back_flush(rocksdb::ColumnFamilyHandle* family) {
-  const std::size_t crowded = thresholds_.crowded_level0_files();
+void Compactor::hold_back_flush(const Family& family) {
+  const std::size_t crowded = thresholds_for(family).crowded_level0_files();
   const std::string property = rocksdb::DB::Properties::kNumFilesAtLevelPrefix + "0";
   std::string text;
-  while (!interrupted_ && db_.GetProperty(family, property, &text)) {
+  while (!interrupted_ && db_.GetProperty(family.handle, property, &text)) {
     const std::size_t files = std::stoull(text);
     if (files <= crowded) {
       return;
@@ -50,8 +50,18 @@ void Compactor::hold_back_flush(rocksdb::ColumnFamilyHandle* family) {
   }
 }
 
-void Compactor::compact_file(rocksdb::ColumnFamilyHandle* family, const std::string& name) {
+void Compactor::compact_file(const Family& family, const std::string& name) {
   compact(family, [&](const CompactionPolicy& policy) { return policy.for_file(name); });
+}
+
+/// Merging more files at once rewrites less. A direct look-up can afford the files, since it passes
+/// each with one probe of a filter.
+Thresholds Compactor::thresholds_for(const Family& family) const {
+  Thresholds thresholds = thresholds_;
+  if (!family.reader->direct().pays_for_each_file()) {
+    thresholds.level0_files *= 2;
+  }
+  return thresholds;
 }
 
 void Compactor::wake() {
@@ -63,8 +73,8 @@ void Compactor::wake() {
 void Compactor::compact_each_family_once() {
   queued_ = false;
   bool compacted = false;
-  for (rocksdb::ColumnFamilyHandle* family : list_families_()) {
-    compacted |= compact(family, std::bind_front(&Compactor::choose_next, this));
+  for (const Family* family : list_families_()) {
+    compacted |= compact(*family, std::bind_front(&Compactor::choose_next, this));
   }
   if (compacted) {
     wake();  // The next round waits for its turn behind those of other backends.
@@ -72,29 +82,33 @@ void Compactor::compact_each_family_once() {
 }
 
 std::optional<Compaction> Compactor::choose_next(const CompactionPolicy& policy) const {
-  const std::uint64_t room_bytes = pace_.room_bytes();
-  std::optional<Compaction> chosen = policy.for_level0(room_bytes);
-  if (chosen || room_bytes == 0) {
+  std::optional<Compaction> chosen = policy.for_level0(pace_.room_bytes());
+  if (chosen && policy.is_crowded()) {
     return chosen;
   }
   std::uint64_t snapshots = 0;
-  if (db_.GetIntProperty(rocksdb::DB::Properties::kNumSnapshots, &snapshots) && snapshots == 0) {
+  if (!chosen && db_.GetIntProperty(rocksdb::DB::Properties::kNumSnapshots, &snapshots) &&
+      snapshots == 0) {
     chosen = policy.for_deletes();
   }
-  if (!chosen && (pace_.has_credit() || policy.is_full())) {
+  if (!chosen && (pace_.credit_bytes() > 0 || policy.is_full())) {
     chosen = policy.for_fewer_files();
   }
-  return chosen;
+  if (!chosen) {
+    chosen = policy.for_large_old_file(pace_.credit_bytes());
+  }
+  return chosen && pace_.has_room_for(chosen->output_bytes) ? chosen : std::nullopt;
 }
 
-bool Compactor::compact(rocksdb::ColumnFamilyHandle* family, const Choose& choose) {
+bool Compactor::compact(const Family& family, const Choose& choose) {
   const std::scoped_lock lock(compacting_);
   if (!started_ || interrupted_) {
     return false;
   }
   rocksdb::ColumnFamilyMetaData files;
-  db_.GetColumnFamilyMetaData(family, &files);
-  const std::optional<Compaction> chosen = choose(CompactionPolicy(files, stripes_, thresholds_));
+  db_.GetColumnFamilyMetaData(family.handle, &files);
+  const Thresholds thresholds = thresholds_for(family);
+  const std::optional<Compaction> chosen = choose(CompactionPolicy(files, stripes_, thresholds));
   if (!chosen) {
     return false;
   }
@@ -107,10 +121,11 @@ bool Compactor::compact(rocksdb::ColumnFamilyHandle* family, const Choose& choos
   }
   pace_.note_compaction(chosen->output_bytes);
   const rocksdb::Status status =
-      db_.CompactFiles(options, family, chosen->files, chosen->output_level);
+      db_.CompactFiles(options, family.handle, chosen->files, chosen->output_level);
   last_failed_ = !status.ok();
   if (!interrupted_) {
     check(status, "compact");
+    family.reader->direct().note_new_files();
   }
   return true;
 }

@@ -10,6 +10,7 @@
 
 #include "engine/store/rocksdb/compaction_pace.h"
 #include "engine/store/rocksdb/compaction_policy.h"
+#include "engine/store/rocksdb/family.h"
 #include "engine/support/task_queue.h"
 
 namespace cairn::detail {
@@ -21,10 +22,8 @@ namespace cairn::detail {
 /// are thread-safe.
 class Compactor {
  public:
-  using ListFamilies = std::function<std::vector<rocksdb::ColumnFamilyHandle*>()>;
-
   Compactor(rocksdb::DB& db, const Stripes& stripes, const Thresholds& thresholds,
-            ListFamilies list_families);
+            std::function<std::vector<const Family*>()> list_families);
   Compactor(const Compactor&) = delete;
   Compactor& operator=(const Compactor&) = delete;
   ~Compactor() { interrupt(); }
@@ -42,25 +41,26 @@ class Compactor {
   /// A flush calls this before it starts, and then after each megabyte. It waits briefly if level 0
   /// is crowded, and the longer the more files it has. If level 0 is full, it waits until it is
   /// not.
-  void hold_back_flush(rocksdb::ColumnFamilyHandle* family);
+  void hold_back_flush(const Family& family);
 
   /// Runs CompactionPolicy::for_file on the caller's thread.
-  void compact_file(rocksdb::ColumnFamilyHandle* family, const std::string& name);
+  void compact_file(const Family& family, const std::string& name);
 
  private:
   using Choose = std::function<std::optional<Compaction>(const CompactionPolicy&)>;
 
+  [[nodiscard]] Thresholds thresholds_for(const Family& family) const;
   void wake();
   void compact_each_family_once();
   [[nodiscard]] std::optional<Compaction> choose_next(const CompactionPolicy& policy) const;
 
   /// Returns whether there was something to compact.
-  bool compact(rocksdb::ColumnFamilyHandle* family, const Choose& choose);
+  bool compact(const Family& family, const Choose& choose);
 
   rocksdb::DB& db_;
   const Stripes stripes_;
   const Thresholds thresholds_;
-  const ListFamilies list_families_;
+  const std::function<std::vector<const Family*>()> list_families_;
 
   std::atomic<bool> started_ = false;
   std::atomic<bool> interrupted_ = false;

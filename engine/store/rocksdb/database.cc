@@ -9,8 +9,6 @@
 
 #include "engine/rocksdb/compat.h"
 #include "engine/store/rocksdb/sorted_files.h"
-#include "engine/support/in_order.h"
-#include "engine/support/task_group.h"
 #include "formats/base/fail.h"
 
 namespace cairn::detail {
@@ -21,14 +19,16 @@ constexpr std::size_t kKiB = 1024;
 /// RocksDB's own stalls are put out of reach: they would also block its checkpoints.
 constexpr int kNeverStall = 1 << 20;
 
-rocksdb::DBOptions database_options(std::size_t write_buffer_bytes,
+rocksdb::DBOptions database_options(std::size_t write_buffer_bytes, std::size_t expected_states,
                                     const std::shared_ptr<rocksdb::Cache>& block_cache) {
   rocksdb::DBOptions options;
   // One for each database, so that an idle one's buffer never makes a busy one flush.
   options.write_buffer_manager =
       std::make_shared<rocksdb::WriteBufferManager>(write_buffer_bytes, block_cache);
   options.avoid_flush_during_shutdown = true;
-  options.max_manifest_file_size = 256 * kKiB;  // every checkpoint stores a copy
+  // Every checkpoint stores a copy of the manifest, so it is kept short. But if the files that
+  // exist fill it, RocksDB writes it anew for every change.
+  options.max_manifest_file_size = std::max<std::size_t>(256, 2 * expected_states) * kKiB;
   options.manifest_preallocation_size = 0;
   options.allow_fallocate = false;
   return options;
@@ -48,19 +48,19 @@ rocksdb::Status add_to(rocksdb::WriteBatch& batch, const Family& family, const C
 
 }  // namespace
 
-Database::Database(std::shared_ptr<ScratchDirectory> scratch,
-                   std::shared_ptr<rocksdb::Cache> block_cache, const Stripes& stripes,
-                   const Thresholds& thresholds)
-    : block_cache_(std::move(block_cache)),
-      write_buffer_bytes_(std::clamp(block_cache_->GetCapacity() / 16, 512 * kKiB, 4096 * kKiB)),
-      ingest_bytes_(thresholds.ingest_bytes.value_or(write_buffer_bytes_ / 4)),
+Database::Database(std::shared_ptr<ScratchDirectory> scratch, std::shared_ptr<Budget> budget,
+                   const Stripes& stripes, std::size_t expected_states)
+    : budget_(std::move(budget)),
+      write_buffer_bytes_(std::clamp(budget_->full_cache_bytes() / 16, 512 * kKiB, 4096 * kKiB)),
+      ingest_bytes_(budget_->thresholds.ingest_bytes.value_or(write_buffer_bytes_ / 4)),
       stripes_(stripes),
-      opened_(std::make_shared<OpenDatabase>(std::move(scratch),
-                                             database_options(write_buffer_bytes_, block_cache_),
-                                             [this](const std::string& name) {
-                                               return family_named(name, /*restored=*/true).options;
-                                             })),
-      compactor_(opened_->db(), stripes_, thresholds, [this] { return handles(); }) {}
+      opened_(std::make_shared<OpenDatabase>(
+          std::move(scratch),
+          database_options(write_buffer_bytes_, expected_states, budget_->block_cache()),
+          [this](const std::string& name) {
+            return family_named(name, /*restored=*/true).options;
+          })),
+      compactor_(opened_->db(), stripes_, budget_->thresholds, [this] { return all_families(); }) {}
 
 Database::~Database() {
   compactor_.interrupt();
@@ -71,11 +71,13 @@ Family& Database::family_named(const std::string& name, bool restored) {
   const auto [place, added] = families_by_name_.try_emplace(name);
   Family& family = place->second;
   if (added) {
-    rocksdb::ColumnFamilyOptions& options = family.options = base_family_options(block_cache_);
+    rocksdb::ColumnFamilyOptions& options = family.options =
+        base_family_options(budget_->block_cache());
     if (std::ranges::count(rocksdb::GetSupportedCompressions(), rocksdb::kLZ4Compression) > 0) {
       options.compression = rocksdb::kLZ4Compression;
     }
     family.restored = restored;
+    options.target_file_size_base = budget_->thresholds.file_bytes;
     options.disable_auto_compactions = true;
     options.sst_partitioner_factory = stripes_.partitioner();
     // With these two settings RocksDB ingests no file into an empty level above those in use. Each
@@ -104,6 +106,7 @@ void Database::add_state(const StateInfo& state,
   }
   family.state = state.name;
   family.handle = opened_->find_or_create_family(name, family.options, imported);
+  family.reader = &readers_.emplace_back(*opened_, family.handle, prefix_, budget_->index_memory());
   const std::scoped_lock lock(mutex_);
   families_.push_back(&family);
 }
@@ -119,74 +122,10 @@ void Database::drop_other_families() {
   });
 }
 
-rocksdb::Slice Database::stored_key(const Address& address, std::string_view map_key) {
-  key_.clear();
-  prefix_.write(address.group, key_);
-  key_.write_bytes(address.bytes);
-  key_.write_bytes(map_key);
-  return key_.view();
-}
-
-/// The table caches what is read, so caching its block too would only push out indexes and filters.
-/// But RocksDB caches a piece of an index under the same option, so a few reads do fill the cache.
-/// They bring back the pieces that are in use, and the blocks that are read again and again.
-bool Database::should_fill_cache() {
-  constexpr std::uint64_t kReadsPerFill = 16;
-  return ++reads_ % kReadsPerFill == 0;
-}
-
-bool Database::read(StateId state, const rocksdb::Slice& key, std::string& value) {
-  rocksdb::ReadOptions options;
-  options.fill_cache = should_fill_cache();
-  const rocksdb::Status status = opened_->db().Get(options, families_[state]->handle, key, &value);
-  if (status.IsNotFound()) {
-    value.clear();
-    return false;
-  }
-  check(status, "read state");
-  return true;
-}
-
 bool Database::get(StateId state, const Address& address, std::string_view map_key,
                    std::string& value) {
   ++families_[state]->reads;
-  return read(state, stored_key(address, map_key), value);
-}
-
-void Database::get_all(
-    StateId state, std::span<const Address> addresses,
-    const std::function<void(const Address&, std::optional<std::string_view>)>& take) {
-  std::vector<std::string> keys(addresses.size());
-  std::ranges::transform(addresses, keys.begin(), [&](const Address& address) {
-    return stored_key(address, {}).ToString();
-  });
-  const std::vector<rocksdb::Slice> slices(keys.begin(), keys.end());
-  std::vector<rocksdb::PinnableSlice> values(keys.size());
-  std::vector<rocksdb::Status> found(keys.size());
-  // Waking a thread takes as long as a few reads, and RocksDB reads 32 keys at a time anyway.
-  constexpr std::size_t kKeysPerBatch = 32;
-  std::atomic<std::size_t> taken = 0;
-  const auto read_batches = [&] {
-    for (std::size_t first = taken.fetch_add(kKeysPerBatch); first < keys.size();
-         first = taken.fetch_add(kKeysPerBatch)) {
-      opened_->db().MultiGet(rocksdb::ReadOptions(), families_[state]->handle,
-                             std::min(kKeysPerBatch, keys.size() - first), &slices[first],
-                             &values[first], &found[first], /*sorted_input=*/true);
-    }
-  };
-  TaskGroup helpers;
-  const std::size_t threads = std::min(keys.size() / (2 * kKeysPerBatch), worker_count());
-  for (std::size_t helper = 1; helper < threads; ++helper) {
-    helpers.start(Lane::parallel, read_batches);
-  }
-  read_batches();
-  helpers.finish();
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (!found[i].IsNotFound()) {
-      check(found[i], "read state");
-    }
-    take(addresses[i], found[i].ok() ? std::optional(to_view(values[i])) : std::nullopt);
-  }
+  return families_[state]->reader->get(address, map_key, value);
 }
 
 Database::Progress Database::progress_of(StateId state) const {
@@ -196,12 +135,17 @@ Database::Progress Database::progress_of(StateId state) const {
 
 GenerationNumber Database::get_list(StateId state, const Address& address, std::string& list) {
   ++families_[state]->reads;
-  const rocksdb::Slice key = stored_key(address, {});
-  // A plain read is exact only if no flush of this state began or ended during it. Otherwise it may
-  // or may not hold that flush's appends, so the list is read again, or from before the flush.
+  FamilyReader& reader = *families_[state]->reader;
+  const std::string key = prefix_.of(address.group).append(address.bytes);
   Progress progress = progress_of(state);
+  if (const auto found = reader.direct().get(key, address.bytes, list)) {
+    return std::max(progress.applied, found->written);
+  }
+  // A read through RocksDB is exact only if no flush of this state began or ended during it.
+  // Otherwise it may or may not hold that flush's appends, so the list is read again, or from
+  // before the flush.
   while (progress.before_next == nullptr) {
-    read(state, key, list);
+    reader.get_through_rocksdb(key, list);
     if (const Progress before = std::exchange(progress, progress_of(state)); progress == before) {
       return progress.applied;
     }
@@ -216,21 +160,7 @@ GenerationNumber Database::get_list(StateId state, const Address& address, std::
 void Database::scan(StateId state, const Address& address, std::string_view from,
                     std::optional<std::string_view> end, const Visit& visit) {
   ++families_[state]->reads;
-  const std::string start = stored_key(address, {}).ToString();
-  // Without the bound, the search would walk on through other maps' tombstones.
-  const std::string bound = end ? start + std::string(*end) : after_prefix(start);
-  const rocksdb::Slice bound_slice(bound);
-  rocksdb::ReadOptions options = opened_->iterator_options();
-  options.iterate_upper_bound = &bound_slice;
-  options.fill_cache = should_fill_cache();
-  const std::unique_ptr<rocksdb::Iterator> entry(
-      opened_->db().NewIterator(options, families_[state]->handle));
-  entry->Seek(stored_key(address, from));
-  while (entry->Valid() &&
-         visit(to_view(entry->key()).substr(start.size()), to_view(entry->value()))) {
-    entry->Next();
-  }
-  check(entry->status(), "read state");
+  families_[state]->reader->scan(address, from, end, visit);
 }
 
 void Database::apply(const Generation& generation, Timestamp time) {
@@ -261,24 +191,48 @@ void Database::apply(const Generation& generation, Timestamp time) {
 
 void Database::write(const Generation& generation, StateId state) {
   const Family& family = this->family(state);
-  compactor_.hold_back_flush(family.handle);
+  compactor_.hold_back_flush(family);
+  family.reader->direct().begin_write();
+  std::vector<std::uint32_t> buffered;
   // Small flushes gather in the write buffer, so that they do not pile up as files.
-  if (!generation.changes_exceed(state, ingest_bytes_)) {
-    rocksdb::WriteBatch batch;
-    generation.for_each_sorted_change(state, prefix_, [&](const Change& change) {
-      check(add_to(batch, family, change), "write state");
-    });
-    rocksdb::WriteOptions options;
-    options.disableWAL = true;
-    check(opened_->db().Write(options, &batch), "write state");
-    compactor_.note_flush(batch.GetDataSize());
-    return;
+  if (generation.changes_exceed(state, ingest_bytes_)) {
+    write_as_files(generation, state);
+  } else {
+    buffered = write_to_buffer(generation, state);
   }
-  std::uint64_t stored_bytes = 0;
-  opened_->db().GetIntProperty(family.handle, rocksdb::DB::Properties::kLiveSstFilesSize,
-                               &stored_bytes);
+  family.reader->direct().end_write(generation.number(), std::move(buffered));
+}
+
+/// Returns the hashes of the addresses.
+std::vector<std::uint32_t> Database::write_to_buffer(const Generation& generation, StateId state) {
+  const Family& family = this->family(state);
+  rocksdb::WriteBatch batch;
+  generation.for_each_sorted_change(state, prefix_, [&](const Change& change) {
+    check(add_to(batch, family, change), "write state");
+  });
+  rocksdb::WriteOptions options;
+  options.disableWAL = true;
+  check(opened_->db().Write(options, &batch), "write state");
+  // The reader forgets the buffered addresses only when it finds the write buffer empty.
+  if (family.reader->direct().buffered_count() > write_buffer_bytes_ / 64) {
+    check(opened_->db().Flush(rocksdb::FlushOptions(), family.handle), "flush the write buffer");
+  }
+  compactor_.note_flush(batch.GetDataSize());
+
+  std::vector<std::uint32_t> hashes;
+  generation.for_each_group(state, [&](KeyGroup /*group*/, const ChangeSet& changes) {
+    changes.for_each([&](std::string_view address, const Change& /*change*/) {
+      hashes.push_back(DirectReader::hash_of(address));
+    });
+  });
+  return hashes;
+}
+
+void Database::write_as_files(const Generation& generation, StateId state) {
+  const Family& family = this->family(state);
   SortedFiles files(*this, family,
-                    stored_bytes == 0 ? SortedFiles::Level::bottom : SortedFiles::Level::top);
+                    opened_->stored_bytes(family.handle) == 0 ? SortedFiles::Level::bottom
+                                                              : SortedFiles::Level::top);
   constexpr std::uint64_t kBytesPerPause = kKiB * kKiB;
   std::uint64_t bytes = 0;
   std::uint64_t next_pause = kBytesPerPause;
@@ -287,12 +241,29 @@ void Database::write(const Generation& generation, StateId state) {
     files.add(change);
     bytes += change.key.size() + change.value.size();
     if (bytes >= next_pause) {
-      compactor_.hold_back_flush(family.handle);
+      compactor_.hold_back_flush(family);
       next_pause = bytes + kBytesPerPause;
     }
   });
   files.ingest();
   compactor_.note_flush(bytes);
+}
+
+void Database::flush_large_states() {
+  for (const Family* family : all_families()) {
+    if (opened_->stored_bytes(family->handle) >= budget_->thresholds.file_bytes &&
+        !opened_->write_buffer_is_empty(family->handle)) {
+      check(opened_->db().Flush(rocksdb::FlushOptions(), family->handle), "flush the write buffer");
+      family->reader->direct().note_new_files();
+      compactor_.note_flush(0);
+    }
+  }
+}
+
+void Database::note_new_files() const {
+  for (const Family* family : all_families()) {
+    family->reader->direct().note_new_files();
+  }
 }
 
 void Database::interrupt() {
@@ -310,6 +281,11 @@ void Database::check_interrupted() const {
 const Family& Database::family(StateId state) const {
   const std::scoped_lock lock(mutex_);
   return *families_[state];
+}
+
+std::vector<const Family*> Database::all_families() const {
+  const std::scoped_lock lock(mutex_);
+  return families_;
 }
 
 Families Database::families() const {

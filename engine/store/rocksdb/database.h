@@ -3,6 +3,7 @@
 #include <rocksdb/snapshot.h>
 
 #include <atomic>
+#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -11,32 +12,22 @@
 
 #include "engine/snapshot/rocksdb/database_source.h"
 #include "engine/store/rocksdb/compactor.h"
-#include "engine/store/rocksdb/family_expiry.h"
+#include "engine/store/rocksdb/family.h"
 #include "engine/store/rocksdb/stripes.h"
 #include "engine/table/backing.h"
+#include "engine/table/budget.h"
 #include "engine/table/generation.h"
-#include "engine/table/thresholds.h"
 #include "formats/cairn/entry_layout.h"
 
 namespace cairn::detail {
-
-/// A state's column family.
-struct Family {
-  std::string state;
-  rocksdb::ColumnFamilyOptions options;
-  std::shared_ptr<FamilyExpiry> expiry;
-  rocksdb::ColumnFamilyHandle* handle = nullptr;
-  bool restored = false;            ///< Whether the family came with a restored database.
-  mutable std::uint64_t reads = 0;  ///< The table's misses, not counting prefetches.
-};
 
 /// A backend's working RocksDB database. The table's owner reads it and adds states, while the
 /// flusher applies generations. There is no write-ahead log: only checkpoints are durable.
 class Database final : public Backing {
  public:
   /// Opens the database that has been put in the scratch directory, or creates one.
-  Database(std::shared_ptr<ScratchDirectory> scratch, std::shared_ptr<rocksdb::Cache> block_cache,
-           const Stripes& stripes, const Thresholds& thresholds);
+  Database(std::shared_ptr<ScratchDirectory> scratch, std::shared_ptr<Budget> budget,
+           const Stripes& stripes, std::size_t expected_states = 0);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
 
@@ -51,10 +42,6 @@ class Database final : public Backing {
   /// Drops the families of a restored database for which no state has been added.
   void drop_other_families();
 
-  /// Reads values or lists that no unapplied generation has. The addresses are sorted.
-  void get_all(StateId state, std::span<const Address> addresses,
-               const std::function<void(const Address&, std::optional<std::string_view>)>& take);
-
   bool get(StateId state, const Address& address, std::string_view map_key,
            std::string& value) override;
   GenerationNumber get_list(StateId state, const Address& address, std::string& list) override;
@@ -64,10 +51,17 @@ class Database final : public Backing {
   /// Writes the next generation, which was frozen at `time`. Waits while compaction lags.
   void apply(const Generation& generation, Timestamp time);
 
+  /// Empties the write buffer of each large state, so that a snapshot can read that state straight
+  /// from its files. It must run between two generations.
+  void flush_large_states();
+
   // The rest is thread-safe.
 
   /// Makes `apply` and compactions give up soon.
   void interrupt();
+
+  /// Must follow whatever changes the files, other than `apply` and the compactor.
+  void note_new_files() const;
 
   [[nodiscard]] Compactor& compactor() { return compactor_; }
 
@@ -88,15 +82,15 @@ class Database final : public Backing {
     friend bool operator==(const Progress&, const Progress&) = default;
   };
 
+  [[nodiscard]] std::vector<const Family*> all_families() const;
   [[nodiscard]] Progress progress_of(StateId state) const;
   Family& family_named(const std::string& name, bool restored = false);
-  rocksdb::Slice stored_key(const Address& address, std::string_view map_key);
-  bool should_fill_cache();
-  bool read(StateId state, const rocksdb::Slice& key, std::string& value);
   void write(const Generation& generation, StateId state);
+  std::vector<std::uint32_t> write_to_buffer(const Generation& generation, StateId state);
+  void write_as_files(const Generation& generation, StateId state);
   void check_interrupted() const;
 
-  const std::shared_ptr<rocksdb::Cache> block_cache_;
+  const std::shared_ptr<Budget> budget_;
   const std::size_t write_buffer_bytes_;
   const std::size_t ingest_bytes_;
   const Stripes stripes_;
@@ -105,10 +99,9 @@ class Database final : public Backing {
 
   // Only the table's owner uses these.
   std::map<std::string, Family> families_by_name_;
-  ByteWriter key_;
-  std::uint64_t reads_ = 0;
 
   const std::shared_ptr<OpenDatabase> opened_;
+  std::deque<FamilyReader> readers_;  // They must end before the database.
 
   mutable std::mutex mutex_;
   std::vector<const Family*> families_;  // the table's owner may read it without the lock

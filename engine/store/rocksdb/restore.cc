@@ -76,10 +76,9 @@ class Restorer {
 
   [[nodiscard]] std::unique_ptr<Database> open(std::shared_ptr<ScratchDirectory> scratch,
                                                KeyGroupRange groups) const {
-    const Budget& budget = *Access::data(config_.options.memory);
-    return std::make_unique<Database>(std::move(scratch), budget.block_cache(),
+    return std::make_unique<Database>(std::move(scratch), Access::data(config_.options.memory),
                                       Stripes(groups, config_.options.max_parallelism),
-                                      budget.thresholds);
+                                      config_.states.size());
   }
 
   /// Gives null if the subtask has to be read entry by entry. That goes for one with range
@@ -206,6 +205,7 @@ void finish_restore(Database& database) {
   for (rocksdb::ColumnFamilyHandle* family : database.restored_handles()) {
     trim(database, family, Level0::may_stay);
   }
+  database.note_new_files();
   database.compactor().start();
 }
 

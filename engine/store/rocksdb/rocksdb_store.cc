@@ -4,6 +4,7 @@
 #include "engine/store/rocksdb/restore.h"
 #include "engine/store/rocksdb/rocksdb_ttl_cleaner.h"
 #include "engine/store/table_store.h"
+#include "formats/base/key_start.h"
 
 namespace cairn::detail {
 namespace {
@@ -29,21 +30,27 @@ class RocksDbStore final : public TableStore {
     });
   }
 
-  void prefetch(StateId state, std::span<Address> addresses) override {
+  void prefetch(StateId state, StateKind kind, std::span<Address> addresses) override {
     constexpr std::size_t kAddressesPerRead = 1024;
-    TableStore::prefetch(state, addresses);
+    TableStore::prefetch(state, kind, addresses);
     if (read(state, [&] { return table().has_held_all(state); })) {
       return;
     }
-    const auto place_of = [](const Address& address) {
-      return std::pair(address.group, address.bytes);
+    const auto comes_before = [](const Address& a, const Address& b) {
+      return a.group != b.group ? a.group < b.group : compare_keys(a.bytes, b.bytes) < 0;
     };
-    std::ranges::sort(addresses, {}, place_of);
-    addresses = {addresses.begin(), std::ranges::unique(addresses, {}, place_of).begin()};
+    const auto is_same = [](const Address& a, const Address& b) {
+      return a.group == b.group && same_bytes(a.bytes, b.bytes);
+    };
+    if (!std::ranges::is_sorted(addresses, comes_before)) {
+      std::ranges::sort(addresses, comes_before);
+    }
+    addresses = {addresses.begin(), std::ranges::unique(addresses, is_same).begin()};
     for (std::size_t first = 0; first < addresses.size(); first += kAddressesPerRead) {
       read(state, [&] {
-        load(state,
-             addresses.subspan(first, std::min(kAddressesPerRead, addresses.size() - first)));
+        const auto batch =
+            addresses.subspan(first, std::min(kAddressesPerRead, addresses.size() - first));
+        kind == StateKind::map ? load_maps(state, batch) : load_values(state, batch);
       });
     }
   }
@@ -87,6 +94,7 @@ class RocksDbStore final : public TableStore {
     const auto held = std::make_shared<HeldDatabase>(
         HeldDatabase{database_->opened(), hold_cleanup(clock()->now())});
     return flusher().run_between_generations([this, held, families = database_->families()] {
+      database_->flush_large_states();
       return database_source({held, held->opened.get()}, families, table().key_groups(),
                              database_->stripes().prefix());
     });
@@ -95,8 +103,7 @@ class RocksDbStore final : public TableStore {
   void add_stored_metrics(StateId state, StoreMetrics& metrics) override {
     const Family& family = database_->family(state);
     rocksdb::DB& db = database_->opened()->db();
-    db.GetIntProperty(family.handle, rocksdb::DB::Properties::kLiveSstFilesSize,
-                      &metrics.disk_bytes);
+    metrics.disk_bytes = database_->opened()->stored_bytes(family.handle);
     metrics.misses = family.reads;
     metrics.hits -= std::min(metrics.hits, metrics.misses);
     if (!table().has_held_all(state) || family.expiry->expires()) {
@@ -109,16 +116,30 @@ class RocksDbStore final : public TableStore {
     }
   }
 
-  /// Reads those of the sorted addresses into the table that it knows nothing of.
-  void load(StateId state, std::span<const Address> addresses) {
+  /// Reads those of the addresses into the table that it knows nothing of.
+  void load_values(StateId state, std::span<const Address> addresses) {
     std::vector<Address> missing;
     std::ranges::copy_if(addresses, std::back_inserter(missing), [&](const Address& address) {
       return table().is_unknown(state, address);
     });
-    database_->get_all(state, missing,
-                       [&](const Address& address, std::optional<std::string_view> value) {
-                         table().cache(state, address, value);
-                       });
+    const auto values = database_->family(state).reader->get_all(missing);
+    for (std::size_t i = 0; i < missing.size(); ++i) {
+      table().cache(state, missing[i], values[i]);
+    }
+  }
+
+  /// The same for maps. A map that is too large for one load of the table is left where it is.
+  void load_maps(StateId state, std::span<const Address> addresses) {
+    std::vector<Address> missing;
+    std::ranges::copy_if(addresses, std::back_inserter(missing), [&](const Address& address) {
+      return table().may_need_map(state, address);
+    });
+    const auto maps = database_->family(state).reader->get_maps(missing, table().map_load_bytes());
+    for (std::size_t i = 0; i < missing.size(); ++i) {
+      if (const std::optional<MapEntries>& map = maps[i]) {
+        table().cache_map(state, missing[i], *map);
+      }
+    }
   }
 
   /// Frees about `bytes` without waiting, and says whether it freed anything.
@@ -137,15 +158,15 @@ class RocksDbStore final : public TableStore {
     }
   }
 
-  /// Once the table has nothing left to evict, a write has to wait for the rest of a flush. So the
-  /// writes before it each wait a little, and the longer the less is left.
-  void slow_down_for_flush(StateId state) {
-    constexpr std::chrono::microseconds kLongestWait{40'000};
+  /// Once the budget is used up and nothing is left to evict, a write has to wait for the rest of a
+  /// flush. So the writes before it each wait a little, and the longer the less room is left.
+  std::chrono::microseconds delay_for_flush() {
+    constexpr std::chrono::microseconds kLongestDelay{40'000};
     const auto onset = static_cast<std::int64_t>(table().used_bytes() / 5);
-    const auto left = static_cast<std::int64_t>(table().clean_bytes());
-    if (table().any_frozen() && left < onset) {
-      stall_for(table().released() + 1, state, kLongestWait * (onset - left) / onset);
-    }
+    const auto left = static_cast<std::int64_t>(table().clean_bytes() + share().unclaimed_bytes());
+    return table().any_frozen() && left < onset && !share().at_floor()
+               ? kLongestDelay * (onset - left) / onset
+               : std::chrono::microseconds(0);
   }
 
   Room make_room(Operation operation, StateId state) override {
@@ -154,17 +175,16 @@ class RocksDbStore final : public TableStore {
         table().dirty_bytes() > table().used_bytes() / 3) {
       flush_unless_busy();
     }
+    bool others_give_room = false;
     while (const std::size_t excess = share().excess_bytes()) {
       if (share().reclaim_from_others(excess)) {
+        others_give_room = true;
         continue;
       }
       if (share().at_floor()) {
         break;
       }
       if (evict(excess)) {
-        if (operation == Operation::write) {
-          slow_down_for_flush(state);
-        }
         continue;
       }
       flush_unless_busy();
@@ -175,6 +195,13 @@ class RocksDbStore final : public TableStore {
         break;  // No flush is under way, so waiting would free nothing.
       }
       stall_for(table().released() + 1, state);
+    }
+    if (const std::chrono::microseconds delay = delay_for_flush();
+        delay.count() > 0 && !others_give_room) {
+      if (operation == Operation::read) {
+        return Room::owed_by_next_write;
+      }
+      stall_for(table().released() + 1, state, delay);
     }
     return Room::made;
   }

@@ -70,7 +70,7 @@ void RocksDbTtlCleaner::clean(Watched& watched, Timestamp clock_time) {
       if (stopping_) {
         return;
       }
-      database_.compactor().compact_file(family.handle, file);
+      database_.compactor().compact_file(family, file);
     }
   }
 }

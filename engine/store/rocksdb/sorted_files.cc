@@ -2,17 +2,21 @@
 
 #include <rocksdb/table.h>
 
+#include <algorithm>
+
 #include "engine/rocksdb/file_ends.h"
+#include "engine/rocksdb/file_system.h"
 #include "engine/support/unique_id.h"
 
 namespace cairn::detail {
 
 namespace {
 
-/// Every read asks the filter of every file in level 0. Those are pinned in memory anyway, so they
-/// are written in one piece, which is asked several times as fast.
+/// Every read through RocksDB asks the filter of every file in level 0. Those are pinned in memory
+/// anyway, so they are written in one piece, which is asked several times as fast.
 rocksdb::Options options_for(const Family& family, SortedFiles::Level level) {
   rocksdb::Options options(rocksdb::DBOptions(), family.options);
+  options.env = sorted_files_env();
   if (level == SortedFiles::Level::top) {
     auto table = *options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
     table.partition_filters = false;
@@ -21,7 +25,24 @@ rocksdb::Options options_for(const Family& family, SortedFiles::Level level) {
   return options;
 }
 
+/// A file of level 0 moves down in one piece, which a single checkpoint then has to store. So it is
+/// kept to a small part of the state.
+std::uint64_t file_bytes_for(const Database& database, const Family& family,
+                             SortedFiles::Level level) {
+  const std::uint64_t usual = family.options.target_file_size_base;
+  return level == SortedFiles::Level::bottom
+             ? usual
+             : std::clamp(database.opened()->stored_bytes(family.handle) / 6, usual / 2, 4 * usual);
+}
+
 }  // namespace
+
+SortedFiles::SortedFiles(const Database& database, const Family& family, Level level)
+    : database_(*database.opened()),
+      stripes_(database.stripes()),
+      family_(family),
+      level_(level),
+      file_bytes_(file_bytes_for(database, family, level)) {}
 
 void SortedFiles::add(const Change& change) {
   if (level_ == Level::bottom && (last_group_.empty() || !change.key.starts_with(last_group_))) {
@@ -48,7 +69,7 @@ void SortedFiles::add(const Change& change) {
       check(writer_->Delete(change.key), "write a sorted file");
       break;
   }
-  if (writer_->FileSize() >= family_.options.target_file_size_base) {
+  if (writer_->FileSize() >= file_bytes_) {
     finish_file();
   }
 }

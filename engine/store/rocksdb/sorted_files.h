@@ -19,11 +19,7 @@ class SortedFiles {
   /// as few as possible. Files for the bottom level end at the borders of the stripes.
   enum class Level : std::uint8_t { top, bottom };
 
-  SortedFiles(const Database& database, const Family& family, Level level)
-      : database_(*database.opened()),
-        stripes_(database.stripes()),
-        family_(family),
-        level_(level) {}
+  SortedFiles(const Database& database, const Family& family, Level level);
 
   /// Keys must rise.
   void add(const Change& change);
@@ -44,6 +40,7 @@ class SortedFiles {
   const Stripes& stripes_;
   const Family& family_;
   const Level level_;
+  const std::uint64_t file_bytes_;
   std::string last_group_;
   std::unique_ptr<rocksdb::SstFileWriter> writer_;
   std::vector<std::string> paths_;

@@ -9,7 +9,7 @@
 // A page is the payload of a record: map entries back to back, in the order of their keys. Each is
 // its flags, two variable-length sizes, the key and the value. Pages never leave memory.
 
-#include "engine/table/key_start.h"
+#include "formats/base/key_start.h"
 
 namespace cairn::detail {
 

@@ -52,7 +52,8 @@ PageDirectory::Position PageDirectory::find(std::string_view key) const {
 PageDirectory::Position PageDirectory::add_after(Position at, std::string_view lower,
                                                  Record* page) {
   CAIRN_ASSERT((*this)[at].lower < lower, "the ranges of a map's pages rise");
-  Node node{page, false, std::string(lower)};  // first, since `lower` may be that of a node
+  Node node{.page = page,
+            .lower = std::string(lower)};  // first, since `lower` may be that of a node
   if (Leaf& full = leaves_[at.leaf]; full.nodes.size() >= kNodesPerLeaf) {
     constexpr std::size_t kHalf = kNodesPerLeaf / 2;
     Leaf upper{

@@ -18,6 +18,7 @@ class PageDirectory {
   struct Node {
     Record* page = nullptr;  ///< Null if nothing is known of the range.
     bool referenced = false;
+    bool was_read = true;  ///< Since a generation last began to write the page.
     std::string lower = {};
   };
 
@@ -73,6 +74,7 @@ class PageDirectory {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
 
   GenerationNumber made_in = 0;  ///< A snapshot of this generation or a later one shares it.
+  bool has_evicted = false;      ///< Whether any page has ever been evicted.
   std::string hand;              ///< The key at which eviction continues.
   GenerationNumber purged = 0;   ///< The newest released generation at the last purge.
 

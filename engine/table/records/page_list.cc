@@ -38,6 +38,25 @@ PageList::Place PageList::find(std::string_view key) const {
   return {page, pages, node};
 }
 
+PageList::Place PageList::find_to_read(std::string_view key) const {
+  const Place place = find(key);
+  if (place.directory != nullptr) {
+    (*place.directory)[place.node].was_read = true;
+  }
+  return place;
+}
+
+void PageList::evict_if_unread(Place& place) {
+  if (place.directory == nullptr || !place.directory->has_evicted) {
+    return;
+  }
+  const bool was_read = std::exchange((*place.directory)[place.node].was_read, false);
+  if (!was_read && place.page != nullptr && cell_.generations.is_clean(*place.page)) {
+    cell_.generations.drop(cell_.state, place.page);
+    set(place, nullptr);
+  }
+}
+
 void PageList::set(Place& place, Record* page) {
   place.page = page;
   if (place.directory != nullptr) {
@@ -105,6 +124,7 @@ bool PageList::evict(std::size_t target_bytes) {
     if (page != nullptr && cell_.generations.is_clean(*page) &&
         !std::exchange(pages[node].referenced, false)) {
       cell_.generations.drop(cell_.state, std::exchange(page, nullptr));
+      pages.has_evicted = true;
     }
     const bool joins_previous = page == nullptr && node != PageDirectory::begin() &&
                                 pages[pages.previous(node)].page == nullptr;

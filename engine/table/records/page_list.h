@@ -38,6 +38,14 @@ class PageList {
 
   [[nodiscard]] Place find(std::string_view key) const;
 
+  /// The same, for a look-up or a scan.
+  [[nodiscard]] Place find_to_read(std::string_view key) const;
+
+  /// Precedes a generation's first write to a page. In a map that does not fit into memory, it
+  /// evicts a clean page that is only ever written. Otherwise scattered writes would make all pages
+  /// dirty, with one new entry each, and the table would flush very often and very little.
+  void evict_if_unread(Place& place);
+
   /// Records that the place's page is new or has moved.
   void set(Place& place, Record* page);
 

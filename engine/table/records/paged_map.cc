@@ -8,20 +8,23 @@
 namespace cairn::detail {
 namespace {
 
-/// One read from the disk stops after this many pages. A map that is smaller is cached whole.
-constexpr std::size_t kPagesPerLoad = 4;
-
 /// Loading a map reads a block of every file, and costs as much as several look-ups of one entry,
 /// which mostly end at the files' filters. So a map is loaded only after this many of its entries
 /// have been used.
 constexpr std::size_t kEntriesBeforeLoad = 8;
 
-bool is_worth_loading(const Record* page) {
-  std::size_t entries = 0;
-  for (PageReader entry(page != nullptr ? page->payload() : ""); entry.valid(); entry.next()) {
-    ++entries;
+bool has_at_least(std::size_t entries, std::string_view page) {
+  for (PageReader entry(page); entries > 0 && entry.valid(); entry.next()) {
+    --entries;
   }
-  return entries >= kEntriesBeforeLoad;
+  return entries == 0;
+}
+
+/// Whether a map's only page may stay in one piece though it is large. With few entries it is still
+/// quick to search, and the map is spared a directory.
+bool may_stay_single(std::string_view page, std::size_t page_bytes) {
+  return page.size() <= PagedMap::kPagesPerLoad * page_bytes &&
+         !has_at_least(page_bytes / 32, page);
 }
 
 /// Adds `entries` to `pieces`, as several if they are too large for a page.
@@ -44,7 +47,7 @@ std::optional<std::string_view> PagedMap::get(std::string_view key, std::string&
   if (known_empty()) {
     return std::nullopt;
   }
-  Place place = pages_.find(key);
+  Place place = pages_.find_to_read(key);
   PageReader entry(place.page != nullptr ? place.page->payload() : "");
   if (entry.seek(key)) {
     return entry->is(PageEntry::kErased) ? std::nullopt : std::optional(entry->value);
@@ -52,7 +55,8 @@ std::optional<std::string_view> PagedMap::get(std::string_view key, std::string&
   if (place.whole()) {
     return std::nullopt;
   }
-  if (place.directory == nullptr && is_worth_loading(place.page)) {
+  if (place.directory == nullptr && place.page != nullptr &&
+      has_at_least(kEntriesBeforeLoad, place.page->payload())) {
     // The map may be small, and then one read of the backing answers all later look-ups.
     load(place, "");
     return get(key, buffer);
@@ -87,6 +91,7 @@ void PagedMap::set(std::string_view key, std::optional<std::string_view> value) 
   }
   cell_.count_entries(value ? static_cast<int>(known_absent) : -1);
   if (!was_dirty) {
+    pages_.evict_if_unread(place);
     make_dirty(place);
     old = PageReader(place.page->payload());
     found = old.seek(key);
@@ -116,7 +121,7 @@ void PagedMap::set(std::string_view key, std::optional<std::string_view> value) 
 void PagedMap::scan(std::string_view from, EntryBatch& batch) {
   std::string later_start;
   while (!known_empty()) {
-    const Place place = pages_.find(from);
+    const Place place = pages_.find_to_read(from);
     if (!place.whole()) {
       load(place, from);
       continue;
@@ -177,7 +182,8 @@ void PagedMap::splice(Place& place, std::size_t offset, std::size_t old_size,
 }
 
 void PagedMap::split_if_large(const Place& place) {
-  if (place.page->size <= page_bytes()) {
+  if (place.page->size <= page_bytes() ||
+      (place.directory == nullptr && may_stay_single(place.page->payload(), page_bytes()))) {
     return;
   }
   std::vector<PageList::Piece> pieces;
@@ -201,8 +207,9 @@ void PagedMap::after_erase(const Place& place) {
 }
 
 /// Makes the range of a partial or unknown page whole from `from` on, for a few pages.
-void PagedMap::load(const Place& place, std::string_view from) {
-  CAIRN_ASSERT(cell_.backing != nullptr, "a table without a backing has every page whole");
+/// `for_each_stored` visits what the backing has in that range.
+void PagedMap::merge_stored(const Place& place, std::string_view from,
+                            const auto& for_each_stored) {
   std::string overlay(place.page != nullptr ? place.page->payload() : "");
   if (place.page != nullptr && !cell_.generations.is_dirty(*place.page)) {
     clear_old_flags(overlay.data(), overlay.size(), /*whole_range=*/false);
@@ -212,6 +219,7 @@ void PagedMap::load(const Place& place, std::string_view from) {
   const std::string_view before = std::string_view(overlay).substr(0, own.offset());
 
   std::string merged;
+  merged.reserve((kPagesPerLoad + 1) * page_bytes());
   const auto take_own = [&] {
     // A whole page needs only the tombstones that have yet to be flushed.
     if (!own->is(PageEntry::kErased) || own->is(PageEntry::kDirty)) {
@@ -233,7 +241,7 @@ void PagedMap::load(const Place& place, std::string_view from) {
     }
     return !end;
   };
-  cell_.backing->scan(cell_.state, cell_.address, from, place.upper(), take_stored);
+  for_each_stored(take_stored);
   while (!end && own.valid()) {
     take_own();
   }
@@ -243,11 +251,35 @@ void PagedMap::load(const Place& place, std::string_view from) {
   if (from != place.lower()) {
     pieces.push_back({place.lower(), false, before});
   }
-  add_pieces(from, true, merged, page_bytes(), pieces);
+  if (place.directory == nullptr && pieces.empty() && !end &&
+      may_stay_single(merged, page_bytes())) {
+    pieces.push_back({from, true, merged});
+  } else {
+    add_pieces(from, true, merged, page_bytes(), pieces);
+  }
   if (end) {
     pieces.push_back({*end, false, std::string_view(overlay).substr(own.offset())});
   }
   pages_.replace(place, pieces);
+}
+
+void PagedMap::load(const Place& place, std::string_view from) {
+  CAIRN_ASSERT(cell_.backing != nullptr, "a table without a backing has every page whole");
+  merge_stored(place, from, [&](const auto& visit) {
+    cell_.backing->scan(cell_.state, cell_.address, from, place.upper(), std::cref(visit));
+  });
+}
+
+void PagedMap::cache(const MapEntries& stored) {
+  const Place place = pages_.find("");
+  CAIRN_ASSERT(place.directory == nullptr && !place.whole(), "only an unknown map is cached");
+  merge_stored(place, "", [&](const auto& visit) {
+    for (const auto& [key, value] : stored) {
+      if (!visit(key, value)) {
+        return;
+      }
+    }
+  });
 }
 
 }  // namespace cairn::detail

@@ -22,6 +22,9 @@ namespace cairn::detail {
 /// operation.
 class PagedMap {
  public:
+  /// One read from the disk stops after this many pages. A map that is smaller is cached whole.
+  static constexpr std::size_t kPagesPerLoad = 4;
+
   explicit PagedMap(Cell& cell) : cell_(cell), pages_(cell) {}
 
   /// The result is valid until the table or `buffer` next changes.
@@ -32,6 +35,9 @@ class PagedMap {
 
   /// Fills `batch` with the entries from `from` on.
   void scan(std::string_view from, EntryBatch& batch);
+
+  /// Makes a map without a directory whole, given all that the backing has of it.
+  void cache(const MapEntries& stored);
 
  private:
   using Place = PageList::Place;
@@ -45,6 +51,7 @@ class PagedMap {
   void split_if_large(const Place& place);
   void after_erase(const Place& place);
   void load(const Place& place, std::string_view from);
+  void merge_stored(const Place& place, std::string_view from, const auto& for_each_stored);
 
   Cell& cell_;
   PageList pages_;

@@ -7,8 +7,8 @@
 #include <string_view>
 
 #include "engine/table/address.h"
-#include "engine/table/key_start.h"
-#include "engine/table/prefetch.h"
+#include "formats/base/key_start.h"
+#include "formats/base/prefetch.h"
 
 namespace cairn::detail {
 

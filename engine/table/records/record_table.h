@@ -58,6 +58,7 @@ class RecordTable {
 
   [[nodiscard]] const Generations& generations() const { return generations_; }
   [[nodiscard]] KeyGroupRange key_groups() const { return key_groups_; }
+  [[nodiscard]] const Thresholds& thresholds() const { return thresholds_; }
   [[nodiscard]] std::size_t state_count() const { return held_all_.size(); }
   [[nodiscard]] bool has_backing() const { return backing_ != nullptr; }
   [[nodiscard]] const Subtable& subtable(StateId state, KeyGroup group) const {

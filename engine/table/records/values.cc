@@ -21,13 +21,6 @@ struct Append {
   GenerationNumber older_generation;
 };
 
-void join(std::string& list, std::string_view elements) {
-  if (!list.empty()) {
-    list += kListSeparator;
-  }
-  list += elements;
-}
-
 bool known_absent(const Cell& cell) {
   return cell.record() == nullptr ? cell.subtable.resident
                                   : cell.record()->shape() == Shape::absent;
@@ -60,7 +53,7 @@ void load_list(Cell& cell) {
   // A flush may already have applied some of these appends, and they must not be added twice.
   for (auto piece = unreleased.rbegin(); piece != unreleased.rend(); ++piece) {
     if ((*piece)->generation > on_disk) {
-      join(list, contents_of_value(**piece));
+      add_to_list(contents_of_value(**piece), list);
     }
   }
   check_size("list", list.size(), kMaxValueBytes);

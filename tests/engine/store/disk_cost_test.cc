@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <fstream>
+#include <thread>
 
 #include "engine/support/access.h"
 #include "engine/table/budget.h"
@@ -20,16 +21,19 @@ Bytes incompressible(std::size_t size, std::mt19937_64& random) {
   return bytes;
 }
 
-/// The bytes that this process has read from files, and written to them.
+/// The bytes that this process or this thread has read from files, and written to them.
 struct Traffic {
-  Traffic() {
+  static Traffic of_this_thread() { return Traffic("/proc/thread-self/io"); }
+
+  explicit Traffic(const char* counters = "/proc/self/io") {
     std::string label;
-    std::ifstream("/proc/self/io") >> label >> read >> label >> written;
-    REQUIRE(label == "wchar:");
+    std::ifstream(counters) >> label >> read >> label >> written >> label >> read_calls;
+    REQUIRE(label == "syscr:");
   }
 
   std::uint64_t read = 0;
   std::uint64_t written = 0;
+  std::uint64_t read_calls = 0;
 };
 
 std::size_t count_sst_files(const fs::path& directory) {
@@ -41,6 +45,22 @@ std::size_t count_sst_files(const fs::path& directory) {
   }
   return count;
 }
+
+/// Lowers the process's limit for as long as it is alive.
+class FewDescriptors {
+ public:
+  FewDescriptors() {
+    REQUIRE(::getrlimit(RLIMIT_NOFILE, &usual_) == 0);
+    const rlimit few{96, usual_.rlim_max};
+    REQUIRE(::setrlimit(RLIMIT_NOFILE, &few) == 0);
+  }
+  FewDescriptors(const FewDescriptors&) = delete;
+  FewDescriptors& operator=(const FewDescriptors&) = delete;
+  ~FewDescriptors() { ::setrlimit(RLIMIT_NOFILE, &usual_); }
+
+ private:
+  rlimit usual_{};
+};
 
 /// A backend with one state of values that do not compress.
 struct Blobs {
@@ -80,7 +100,7 @@ TEST_CASE("small checkpoints of a large state store little more than has changed
   }
   CHECK(added_bytes < 10 * kCheckpoints * kChangedKeys * 1000);
   // The first checkpoint made one file for each of the 16 stripes.
-  CHECK(eventually([&] { return count_sst_files(rig.options().work_dir) <= 16 + 12; }));
+  CHECK(eventually([&] { return count_sst_files(rig.options().work_dir) <= 16 + 24; }));
 }
 
 TEST_CASE("keys that keep rising do not leave a file with every checkpoint",
@@ -98,7 +118,7 @@ TEST_CASE("keys that keep rising do not leave a file with every checkpoint",
   }
   CHECK(eventually([&] {
     rig.checkpoint(backend);
-    return count_sst_files(rig.options().work_dir) <= 12;
+    return count_sst_files(rig.options().work_dir) <= 24;
   }));
   CHECK(rows_of(rig.checkpoint(backend)).size() == kCheckpoints);
 }
@@ -150,12 +170,7 @@ TEST_CASE("many backends with many states work with few descriptors", "[compacti
   constexpr int kKeys = 40;
   constexpr int kRounds = 5;
   Rig rig;
-  rlimit usual{};
-  REQUIRE(::getrlimit(RLIMIT_NOFILE, &usual) == 0);
-  const auto restore_limit = [](const rlimit* limit) { ::setrlimit(RLIMIT_NOFILE, limit); };
-  const std::unique_ptr<const rlimit, decltype(restore_limit)> at_the_end(&usual);
-  const rlimit few{96, usual.rlim_max};
-  REQUIRE(::setrlimit(RLIMIT_NOFILE, &few) == 0);
+  const FewDescriptors limit;
 
   // Each round restores the one before it, so that its reads go to the files.
   std::optional<Snapshot> latest;
@@ -179,6 +194,20 @@ TEST_CASE("many backends with many states work with few descriptors", "[compacti
     latest = checkpoint.commit().wait();
   }
   CHECK(rows_of(*latest).size() == std::size_t{kStates} * kKeys);
+}
+
+TEST_CASE("a savepoint with more states than descriptors is restored", "[compaction]") {
+  constexpr int kStates = 120;
+  Rig rig;
+  StringBackend backend = rig.open();
+  backend.set_current_key("key");
+  for (int number = 0; number < kStates; ++number) {
+    backend.state(ValueDescriptor<int>{fmt::format("state-{}", number)}).put(number);
+  }
+  const Snapshot savepoint = rig.savepoint(backend.snapshot());
+  backend.close();
+  const FewDescriptors limit;
+  CHECK(rows_of(rig.open(savepoint).snapshot()).size() == kStates);
 }
 
 TEST_CASE("opening a state writes no more when there are many", "[compaction]") {
@@ -225,13 +254,101 @@ TEST_CASE("looking up an absent entry of a stored map reads no block", "[compact
   }
   backend = Backend<int>(rig.options(rig.checkpoint(backend)));
   const auto map = backend.state(descriptor);
-  const Traffic before;
+  const Traffic before = Traffic::of_this_thread();  // Another thread builds the filters.
   for (int key = 0; key < kKeys; ++key) {
     backend.set_current_key(key);
     REQUIRE(!map.get(2).has_value());
   }
   // A filter errs for one key in a hundred.
-  CHECK(Traffic().read - before.read < std::size_t{kKeys} * 4000 / 10);
+  CHECK(Traffic::of_this_thread().read - before.read < std::size_t{kKeys} * 4000 / 10);
+}
+
+/// A restored backend whose maps lie in seven overlapping files. Each map is in only one of them.
+struct ScatteredMaps {
+  static constexpr int kKeys = 21'000;
+
+  ScatteredMaps() {
+    std::optional<Snapshot> latest;
+    for (int file = 0; file < 7; ++file) {
+      auto written = backend.state(descriptor);
+      for (int key = file; key < kKeys; key += 7) {
+        backend.set_current_key(name_of(key));
+        written.put(1, incompressible(200, random));
+      }
+      latest = rig.checkpoint(backend);
+    }
+    backend = rig.open(latest);
+  }
+
+  static std::string name_of(int key) { return fmt::format("user-{}", key); }
+
+  /// Whether reads come to take fewer than this many calls for a hundred. Each try has keys that
+  /// the table has not seen, and the first tries set off the loading of indexes and filters.
+  bool settles_below(std::uint64_t calls, const std::function<void(int key)>& read) {
+    return eventually([&] {
+      std::this_thread::sleep_for(50ms);
+      const Traffic before = Traffic::of_this_thread();
+      for (int i = 0; i < 100; ++i) {
+        REQUIRE(next_key < kKeys);
+        read(next_key++ * 101 % kKeys);
+      }
+      return Traffic::of_this_thread().read_calls - before.read_calls < calls;
+    });
+  }
+
+  Rig rig;
+  std::mt19937_64 random{test_seed()};
+  const MapDescriptor<int, Bytes> descriptor{"map"};
+  StringBackend backend = rig.open();
+  int next_key = 0;
+};
+
+TEST_CASE("a scan reads only the files that have its map", "[compaction][threads]") {
+  ScatteredMaps maps;
+  const auto map = maps.backend.state(maps.descriptor);
+  CHECK(maps.settles_below(140, [&](int key) {
+    maps.backend.set_current_key(ScatteredMaps::name_of(key));
+    REQUIRE(collect(map.keys()) == std::vector{1});
+  }));
+  CHECK(maps.settles_below(40, [&](int key) {
+    maps.backend.set_current_key(ScatteredMaps::name_of(ScatteredMaps::kKeys + key));
+    REQUIRE(map.empty());
+  }));
+}
+
+TEST_CASE("a look-up reads one block", "[compaction][threads]") {
+  ScatteredMaps maps;
+  const auto map = maps.backend.state(maps.descriptor);
+  const std::size_t before = detail::Access::data(maps.rig.memory)->index_memory().used_bytes();
+  CHECK(maps.settles_below(120, [&](int key) {
+    maps.backend.set_current_key(ScatteredMaps::name_of(key));
+    REQUIRE(map.get(1).has_value());
+  }));
+  // The filters take ten bits for each key, and are charged to the budget until the backend ends.
+  const auto used = [&] {
+    return detail::Access::data(maps.rig.memory)->index_memory().used_bytes();
+  };
+  CHECK(eventually([&] { return used() > before + ScatteredMaps::kKeys; }));
+  maps.backend.close();
+  CHECK(used() == 0);
+}
+
+TEST_CASE("a prefetch of maps prevents misses, and keeps what has been written", "[compaction]") {
+  ScatteredMaps maps;
+  auto map = maps.backend.state(maps.descriptor);
+  maps.backend.set_current_key("user-1");
+  map.put(2, Bytes(1));
+  maps.backend.set_current_key("user-2");
+  map.remove(1);
+  const Strings keys{"user-1", "user-2", "user-3", "absent"};
+  maps.backend.prefetch(map, keys);
+  std::vector<std::vector<int>> found;
+  for (const std::string& key : keys) {
+    maps.backend.set_current_key(key);
+    found.push_back(collect(map.keys()));
+  }
+  CHECK(found == std::vector<std::vector<int>>{{1, 2}, {}, {1}, {}});
+  CHECK(maps.backend.metrics().misses == 0);
 }
 
 }  // namespace

@@ -159,8 +159,8 @@ TEST_CASE("a capture fails on a kind of file that it does not know", "[flink][bl
   FlinkHandle handle = job.checkpoint({0, kDefaultMaxParallelism});
   const auto scratch = std::make_shared<detail::ScratchDirectory>(job.rig.dir.path());
   fs::copy(handle.database.begin()->second.parent_path(), detail::OpenDatabase::path_in(*scratch));
-  detail::Database database(scratch, detail::Access::data(job.rig.memory)->block_cache(),
-                            {handle.key_groups, kDefaultMaxParallelism}, {});
+  detail::Database database(scratch, detail::Access::data(job.rig.memory),
+                            {handle.key_groups, kDefaultMaxParallelism});
   CHECK_FAILS(failed, BlobJob::first_blob_file(handle)->first,
               detail::Capturer(database, {}).capture());
 }

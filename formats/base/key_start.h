@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
+#include <span>
 
 #include "cairn/bytes.h"
 
@@ -50,5 +52,36 @@ struct KeyStart {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
 };
+
+/// Compares as `std::string_view::compare` does. Keys that differ within their first 16 bytes need
+/// no call to memcmp.
+[[gnu::always_inline]] inline int compare_keys(std::string_view a, std::string_view b) {
+  constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
+  if (const std::size_t common = std::min(a.size(), b.size()); common >= kWordBytes) {
+    for (const std::size_t offset : {std::size_t{0}, std::min(common - kWordBytes, kWordBytes)}) {
+      const auto word_of_a = ByteReader({a.data() + offset, kWordBytes}).read<std::uint64_t>();
+      const auto word_of_b = ByteReader({b.data() + offset, kWordBytes}).read<std::uint64_t>();
+      if (word_of_a != word_of_b) {
+        return word_of_a < word_of_b ? -1 : 1;
+      }
+    }
+  }
+  return a.compare(b);
+}
+
+/// Returns how many of some sorted keys are below `key`, given their starts. `key_at(i)` is called
+/// only where the starts are equal.
+inline std::size_t count_below(std::span<const KeyStart> starts, std::string_view key,
+                               const auto& key_at) {
+  const KeyStart start(key);
+  const auto is_below = [&](std::size_t i) {
+    return starts[i] == start ? key_at(i) < key : starts[i] < start;
+  };
+  std::size_t first = 0;
+  for (std::size_t count = starts.size(); count > 1; count -= count / 2) {
+    first += count / 2 * static_cast<std::size_t>(is_below(first + (count / 2)));
+  }
+  return first + static_cast<std::size_t>(!starts.empty() && is_below(first));
+}
 
 }  // namespace cairn::detail

@@ -1,0 +1,74 @@
+#include "engine/rocksdb/direct/indexed_file.h"
+
+#include <atomic>
+
+#include "engine/rocksdb/file_system.h"
+#include "engine/rocksdb/open_database.h"
+#include "formats/base/fail.h"
+
+namespace cairn::detail {
+
+std::shared_ptr<IndexedFile> IndexedFile::open(const rocksdb::SstFileMetaData& described) {
+  static std::atomic<std::uint64_t> last_id = 0;
+  auto opened = std::make_shared<IndexedFile>(
+      IndexedFile{++last_id, described.db_path + described.name, described.size,
+                  described.smallestkey, described.largestkey});
+  check(frugal_file_system()->NewRandomAccessFile(opened->path, {}, &opened->file, nullptr),
+        "read state");
+  std::string stored;
+  const std::optional<sst::FileLayout> layout = with_context(opened->path, [&] {
+    return sst::FileLayout::read(described.size,
+                                 [&](sst::Extent extent) { return opened->read(extent, stored); });
+  });
+  if (!layout) {
+    return nullptr;
+  }
+  opened->layout = *layout;
+  std::string contents;
+  const bool fits = opened->top_index.add(
+      opened->unpack(opened->read(layout->top_index, stored), layout->top_index.offset, contents),
+      layout->index_encoding);
+  opened->top_index.shrink_to_fit();
+  return fits ? opened : nullptr;
+}
+
+std::string_view IndexedFile::read(sst::Extent extent, std::string& buffer) const {
+  rocksdb::Slice got;
+  const bool is_inside = extent.offset <= bytes && extent.size <= bytes - extent.offset;
+  if (is_inside) {
+    if (buffer.size() < extent.size) {
+      buffer.resize(extent.size);
+    }
+    check(file->Read(extent.offset, extent.size, {}, &got, buffer.data(), nullptr), "read state");
+  }
+  if (!is_inside || got.size() != extent.size) {
+    fail(ErrorKind::damaged, "cannot read state: {} ends before its block at offset {} does", path,
+         extent.offset);
+  }
+  return {buffer.data(), extent.size};
+}
+
+std::string_view IndexedFile::unpack(std::string_view stored, std::uint64_t offset,
+                                     std::string& buffer) const {
+  try {
+    return sst::unpack_block(stored, layout.checksum, buffer);
+  } catch (const Error& error) {
+    fail(error.kind(), "cannot read state: {}, at offset {} of {}", error.what(), offset, path);
+  }
+}
+
+std::unique_ptr<sst::BlockIndex> IndexedFile::read_whole_index() const {
+  auto index = std::make_unique<sst::BlockIndex>();
+  std::string stored;
+  std::string contents;
+  for (std::size_t partition = 0; partition < top_index.block_count(); ++partition) {
+    const sst::Extent extent = top_index.extent(partition);
+    if (!index->add(unpack(read(extent, stored), extent.offset, contents), layout.index_encoding)) {
+      fail(ErrorKind::incompatible, "the blocks of {} do not follow each other", path);
+    }
+  }
+  index->shrink_to_fit();
+  return index;
+}
+
+}  // namespace cairn::detail

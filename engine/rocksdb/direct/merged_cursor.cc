@@ -1,0 +1,184 @@
+#include "engine/rocksdb/direct/merged_cursor.h"
+
+#include <algorithm>
+
+#include "formats/base/checksum.h"
+#include "formats/cairn/entry_layout.h"
+
+namespace cairn::detail {
+namespace {
+
+const BloomFilter* key_filter_of(const IndexedFile& file) {
+  return file.filters != nullptr && file.filters->keys ? &*file.filters->keys : nullptr;
+}
+
+bool may_have_map(const IndexedFile& file, const KeyRange& range) {
+  if (range.map_size == 0 || file.filters == nullptr || !file.filters->addresses) {
+    return true;
+  }
+  const std::string_view map = range.from.substr(0, range.map_size);
+  const std::size_t length = file.filters->address_lengths.guess(map.substr(range.group_size));
+  return length == 0 || file.filters->addresses->may_contain(
+                            checksum_of(map.substr(0, range.group_size + length)));
+}
+
+}  // namespace
+
+bool MergedCursor::find(const SortedRuns& runs, std::string_view key) {
+  const std::uint64_t hash = checksum_of(key);
+  find_candidates(runs, key, hash);
+  was_put_ = false;
+  appended_.clear();
+  for (const auto& [file, age] : candidates_) {
+    if (const BloomFilter* filter = key_filter_of(*file);
+        filter != nullptr && !filter->may_contain(hash)) {
+      continue;
+    }
+    FileCursor& entry = place_in(age).entry;
+    for (bool found = entry.seek(*file, file->whole_index.get(), key, key);
+         found && entry.key() == key; found = entry.next()) {
+      if (!take_version(entry)) {
+        return finish_versions();
+      }
+    }
+  }
+  return finish_versions();
+}
+
+/// Each filter costs a cache miss, so all are asked for before the first is needed.
+void MergedCursor::find_candidates(const SortedRuns& runs, std::string_view key,
+                                   std::uint64_t hash) {
+  candidates_.clear();
+  for (std::size_t age = 0; age < runs.size(); ++age) {
+    for (const auto& file : runs[age].files_from(key)) {
+      if (compare_keys(key, file->smallest_key) < 0) {
+        break;
+      }
+      candidates_.push_back({file.get(), age});
+      if (const BloomFilter* filter = key_filter_of(*file)) {
+        filter->prefetch(hash);
+      }
+      // The next file can have the key only if RocksDB has split its versions between the two.
+      if (compare_keys(key, file->largest_key) < 0) {
+        break;
+      }
+    }
+  }
+}
+
+void MergedCursor::open(const SortedRuns& runs, const KeyRange& range) {
+  range_ = range;
+  order_.clear();
+  key_.clear();  // No stored key is empty.
+  for (std::size_t age = 0; age < runs.size(); ++age) {
+    Place& place = place_in(age);
+    place.unread = runs[age].files_from(range.from);
+    if (seek_in_next_file(place)) {
+      order_.insert(order_.begin(), &place);
+      sink_first();
+    }
+  }
+}
+
+bool MergedCursor::next() {
+  const auto is_at_key = [&] {
+    return !order_.empty() && compare_keys(order_.front()->entry.key(), key_.view()) == 0;
+  };
+  do {
+    while (is_at_key()) {
+      advance();
+    }
+    if (order_.empty()) {
+      return false;
+    }
+    key_.clear();
+    key_.write_bytes(order_.front()->entry.key());
+    was_put_ = false;
+    appended_.clear();
+    for (bool has_older = true; has_older && take_version(order_.front()->entry);
+         has_older = is_at_key()) {
+      advance();
+    }
+  } while (!finish_versions());
+  return true;
+}
+
+void MergedCursor::trim() {
+  for (Place& place : places_) {
+    if (std::exchange(place.was_used, false)) {
+      place.entry.trim();
+    }
+  }
+  appended_.clear();
+  std::string().swap(list_);
+}
+
+MergedCursor::Place& MergedCursor::place_in(std::size_t age) {
+  while (places_.size() <= age) {
+    Place& added = places_.emplace_back();
+    added.age = places_.size() - 1;
+  }
+  places_[age].was_used = true;
+  return places_[age];
+}
+
+/// Returns false if the run has no more keys in the range.
+bool MergedCursor::seek_in_next_file(Place& place) {
+  while (!place.unread.empty() &&
+         compare_keys(place.unread.front()->smallest_key, range_.end) < 0) {
+    const IndexedFile& file = *place.unread.front();
+    place.unread = place.unread.subspan(1);
+    if (may_have_map(file, range_) &&
+        place.entry.seek(file, file.whole_index.get(), range_.from, range_.end)) {
+      return compare_keys(place.entry.key(), range_.end) < 0;
+    }
+  }
+  return false;
+}
+
+/// Moves past the first entry of all.
+void MergedCursor::advance() {
+  Place& first = *order_.front();
+  if (first.entry.next() ? compare_keys(first.entry.key(), range_.end) < 0
+                         : seek_in_next_file(first)) {
+    sink_first();
+  } else {
+    order_.erase(order_.begin());
+  }
+}
+
+/// The runs are few, and the largest keep coming up, so this is quicker than a heap.
+void MergedCursor::sink_first() {
+  for (std::size_t i = 1; i < order_.size(); ++i) {
+    const int order = compare_keys(order_[i - 1]->entry.key(), order_[i]->entry.key());
+    if (order < 0 || (order == 0 && order_[i - 1]->age < order_[i]->age)) {
+      return;
+    }
+    std::swap(order_[i - 1], order_[i]);
+  }
+}
+
+bool MergedCursor::take_version(const FileCursor& entry) {
+  const Change::Kind kind = entry.kind();
+  if (kind == Change::Kind::append) {
+    appended_.emplace_back(entry.value());
+    return true;
+  }
+  was_put_ = kind == Change::Kind::put;
+  value_ = entry.value();
+  return false;
+}
+
+bool MergedCursor::finish_versions() {
+  if (appended_.empty()) {
+    return was_put_;
+  }
+  list_ = was_put_ ? value_ : "";
+  for (auto part = appended_.rbegin(); part != appended_.rend(); ++part) {
+    add_to_list(*part, list_);
+  }
+  value_ = list_;
+  return true;
+}
+
+}  // namespace cairn::detail
