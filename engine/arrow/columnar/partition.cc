@@ -2,6 +2,7 @@
 
 #include "cairn/codecs.h"
 #include "engine/arrow/columnar/batches.h"
+#include "engine/arrow/columnar/deferring.h"
 #include "engine/arrow/columnar/host_backend.h"
 #include "engine/arrow/columnar/steps.h"
 #include "engine/arrow/core_internals.h"
@@ -72,6 +73,12 @@ std::vector<StoredNode> unchanged_nodes(std::vector<StoredNode> stored, const To
   return unchanged;
 }
 
+bool has_child(const Topology& topology, std::size_t index) {
+  return std::ranges::any_of(steps_of(topology), [&](const Step& step) {
+    return std::ranges::count(step.parents, index) > 0;
+  });
+}
+
 void require_schema(const Step& step, const Batch& batch) {
   if (batch == nullptr || !batch->schema()->Equals(*step.op.schema)) {
     fail(ErrorKind::misuse, "node {} forwards ({}), but has a batch of ({})", quote(step.name),
@@ -93,6 +100,7 @@ struct Partition::Instance {
 
   Context context;
   std::unique_ptr<Processor> processor = {};  // null in a source or sink
+  detail::Deferring* deferring = nullptr;     // the processor, if it may defer its writes
   std::vector<Batch> forwarded = {};          // the node's output for the current batch
   std::optional<RollbackPoint> before = {};   // set once the current batch has reached the node
 };
@@ -143,6 +151,13 @@ void Partition::open_nodes(const std::optional<Snapshot>& restore_from,
       if (node != stored.end()) {
         instance.processor->restore(detail::view_of(node->state));
       }
+      // A write to a full heap fails, and that too must be blamed on its batch.
+      if (options.kind == BackendKind::rocksdb && !has_child(topology_, instances_.size() - 1)) {
+        instance.deferring = dynamic_cast<detail::Deferring*>(instance.processor.get());
+      }
+      if (instance.deferring != nullptr) {
+        instance.deferring->allow_deferring(options.memory.limit_bytes() / 8);
+      }
     });
   }
 }
@@ -175,6 +190,7 @@ void Partition::process(std::span<const Input> inputs, const Emit& emit) {
     throw;
   }
   end_batch();
+  write_deferred(/*all=*/false);
 }
 
 void Partition::run(const Step& step, Instance& instance) {
@@ -223,14 +239,27 @@ void Partition::end_batch() {
   }
 }
 
+void Partition::write_deferred(bool all) {
+  // After a failure a backend may hold a part of the writes, which a checkpoint would make durable.
+  failed_ = true;
+  for (const auto& instance : instances_) {
+    if (instance->deferring != nullptr) {
+      all ? instance->deferring->catch_up() : instance->deferring->keep_batches();
+    }
+  }
+  failed_ = false;
+}
+
 void Partition::require_healthy() const {
   if (failed_) {
-    fail(ErrorKind::failed, "partition {} could not be rolled back; restore it", number_);
+    fail(ErrorKind::failed, "partition {} could not be rolled back or updated; restore it",
+         number_);
   }
 }
 
 void Partition::scan(std::string_view node, const Forward& take) {
   require_healthy();
+  write_deferred(/*all=*/true);
   const std::size_t index = detail::index_of_step(topology_, node, Step::Role::processor);
   instances_[index]->processor->scan([&](const Batch& batch) {
     if (batch->num_rows() > 0) {
@@ -241,6 +270,7 @@ void Partition::scan(std::string_view node, const Forward& take) {
 
 std::vector<RawBackend*> Partition::prepare_cut() {
   require_healthy();
+  write_deferred(/*all=*/true);
   std::vector<RawBackend*> backends = {&host_};
   std::vector<StoredNode> nodes;
   for (std::size_t i = 0; i < instances_.size(); ++i) {

@@ -46,6 +46,15 @@ class Count final : public Accumulator {
     out.write(counts_[group] + (stored != nullptr ? stored->read<std::int64_t>() : 0));
   }
 
+  void combine(ByteReader& earlier, ByteReader& later, ByteWriter& out) const override {
+    out.write(earlier.read<std::int64_t>() + later.read<std::int64_t>());
+  }
+
+  double read_magnitude(ByteReader& stored) const override {
+    stored.read<std::int64_t>();
+    return 0;
+  }
+
   void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const override {
     ok(static_cast<arrow::Int64Builder&>(builder).Append(stored.read<std::int64_t>()));
   }
@@ -75,12 +84,42 @@ class ExactSum final : public Accumulator {
   }
 
   void merge(std::size_t group, ByteReader* stored, ByteWriter& out) const override {
-    Int128 sum = sums_[group];
-    const bool had_value = stored != nullptr && read_presence(*stored);
-    if (had_value) {
-      add(sum, totals_.decode(*stored));
+    write_total(sums_[group], has_value_[group] != 0, stored, out);
+  }
+
+  void combine(ByteReader& earlier, ByteReader& later, ByteWriter& out) const override {
+    const std::optional<Int128> sum = read(later);
+    write_total(sum.value_or(0), sum.has_value(), &earlier, out);
+  }
+
+  [[nodiscard]] double magnitude_of_batch() const override {
+    const auto [lowest, highest] = std::ranges::minmax(sums_);
+    return std::max(magnitude_of(lowest), magnitude_of(highest));
+  }
+
+  double read_magnitude(ByteReader& stored) const override {
+    return magnitude_of(read(stored).value_or(0));
+  }
+
+  void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const override {
+    append_optional(totals_, stored, builder);
+  }
+
+ private:
+  std::optional<Int128> read(ByteReader& stored) const {
+    if (!read_presence(stored)) {
+      return std::nullopt;
     }
-    const bool has_value = had_value || has_value_[group] != 0;
+    Int128 sum = 0;
+    add(sum, totals_.decode(stored));
+    return sum;
+  }
+
+  void write_total(Int128 sum, bool has_value, ByteReader* stored, ByteWriter& out) const {
+    if (stored != nullptr && read_presence(*stored)) {
+      add(sum, totals_.decode(*stored));
+      has_value = true;
+    }
     write_presence(has_value, out);
     if (!has_value) {
       return;
@@ -95,11 +134,11 @@ class ExactSum final : public Accumulator {
     }
   }
 
-  void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const override {
-    append_optional(totals_, stored, builder);
+  static double magnitude_of(Int128 sum) {
+    return std::abs(static_cast<double>(sum)) /
+           (std::same_as<Totals, DecimalCells> ? 1e38 : 0x1p63);
   }
 
- private:
   static void add(Int128& sum, std::integral auto value) { sum += value; }
   void add(Int128& sum, const arrow::Decimal128& value) const {
     require(!__builtin_add_overflow(sum, to_int128(value), &sum));
@@ -141,17 +180,16 @@ class RealSum final : public Accumulator {
   }
 
   void merge(std::size_t group, ByteReader* stored, ByteWriter& out) const override {
-    Tally tally = stored != nullptr ? read(*stored) : Tally();
-    tally.sum += tallies_[group].sum;
-    tally.count += tallies_[group].count;
-    if (average_) {
-      Codec<Tally>::encode(tally, out);
-      return;
-    }
-    write_presence(tally.count > 0, out);
-    if (tally.count > 0) {
-      Codec<Number>::encode(tally.sum, out);
-    }
+    write_total(tallies_[group], stored, out);
+  }
+
+  void combine(ByteReader& earlier, ByteReader& later, ByteWriter& out) const override {
+    write_total(read(later), &earlier, out);
+  }
+
+  double read_magnitude(ByteReader& stored) const override {
+    read(stored);
+    return 0;
   }
 
   void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const override {
@@ -167,6 +205,20 @@ class RealSum final : public Accumulator {
   }
 
  private:
+  void write_total(const Tally& added, ByteReader* stored, ByteWriter& out) const {
+    Tally tally = stored != nullptr ? read(*stored) : Tally();
+    tally.sum += added.sum;
+    tally.count += added.count;
+    if (average_) {
+      Codec<Tally>::encode(tally, out);
+      return;
+    }
+    write_presence(tally.count > 0, out);
+    if (tally.count > 0) {
+      Codec<Number>::encode(tally.sum, out);
+    }
+  }
+
   /// A stored sum has no count. It gets the count 1, so that `append_result` can divide in either
   /// case.
   Tally read(ByteReader& stored) const {
@@ -222,7 +274,33 @@ class Extreme final : public Accumulator {
   }
 
   void merge(std::size_t group, ByteReader* stored, ByteWriter& out) const override {
-    std::optional<Value> best = best_[group];
+    write_best(best_[group], stored, out);
+  }
+
+  void combine(ByteReader& earlier, ByteReader& later, ByteWriter& out) const override {
+    if (read_presence(later)) {
+      const auto value = cells_.decode(later);
+      write_best(Value(value), &earlier, out);
+    } else {
+      write_best(std::nullopt, &earlier, out);
+    }
+  }
+
+  double read_magnitude(ByteReader& stored) const override {
+    if (read_presence(stored)) {
+      std::ignore = cells_.decode(stored);
+    }
+    return 0;
+  }
+
+  void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const override {
+    append_optional(cells_, stored, builder);
+  }
+
+ private:
+  using Value = decltype(Cells::at(std::declval<typename Cells::Array>(), 0));
+
+  void write_best(std::optional<Value> best, ByteReader* stored, ByteWriter& out) const {
     // `best` may become a view of `earlier`, so `earlier` has to live until `best` is encoded.
     decltype(cells_.decode(*stored)) earlier = {};
     if (stored != nullptr && read_presence(*stored)) {
@@ -234,13 +312,6 @@ class Extreme final : public Accumulator {
       cells_.encode(*best, out);
     }
   }
-
-  void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const override {
-    append_optional(cells_, stored, builder);
-  }
-
- private:
-  using Value = decltype(Cells::at(std::declval<typename Cells::Array>(), 0));
 
   void offer(std::optional<Value>& best, const Value& value) const {
     if (!best || (is_minimum_ ? is_below(value, *best) : is_below(*best, value))) {

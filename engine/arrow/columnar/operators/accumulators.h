@@ -22,6 +22,18 @@ class Accumulator {
   /// Writes a group's new stored value. `stored` reads the old value, and is null for a new group.
   virtual void merge(std::size_t group, ByteReader* stored, ByteWriter& out) const = 0;
 
+  /// Reads two stored values, and writes the one that stands for the rows of both.
+  virtual void combine(ByteReader& earlier, ByteReader& later, ByteWriter& out) const = 0;
+
+  // A magnitude is the share of its range that a result takes, so above 1 the result overflows. It
+  // is 0 for an aggregate that cannot overflow.
+
+  /// The largest magnitude of a group in the batch.
+  [[nodiscard]] virtual double magnitude_of_batch() const { return 0; }
+
+  /// Reads a stored value, and returns its magnitude.
+  virtual double read_magnitude(ByteReader& stored) const = 0;
+
   /// Reads a stored value, and appends the result that it stands for.
   virtual void append_result(ByteReader& stored, arrow::ArrayBuilder& builder) const = 0;
 

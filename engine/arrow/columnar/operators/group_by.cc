@@ -1,4 +1,6 @@
+#include "engine/arrow/columnar/deferring.h"
 #include "engine/arrow/columnar/operators/accumulators.h"
+#include "engine/arrow/columnar/operators/deferred_updates.h"
 #include "engine/arrow/columnar/operators/keys.h"
 #include "engine/arrow/columnar/operators/operators.h"
 #include "engine/arrow/columnar/operators/stream_time.h"
@@ -28,8 +30,9 @@ Fields key_fields(const arrow::Schema& input, const GroupBy& group_by) {
 /// group's key is its key columns, followed by the start of its window if there is one.
 ///
 /// For each batch it groups the rows, aggregates each group in memory, updates each group's stored
-/// value once, and forwards the groups whose value has changed.
-class GroupByProcessor final : public Processor {
+/// value once, and forwards the groups whose value has changed. If nobody reads those, it may
+/// leave the updates to DeferredUpdates.
+class GroupByProcessor final : public Processor, public Deferring {
  public:
   GroupByProcessor(const arrow::Schema& input, const GroupBy& group_by)
       : window_(group_by.window), keys_(key_fields(input, group_by)) {
@@ -95,7 +98,9 @@ class GroupByProcessor final : public Processor {
         accumulators_[i]->aggregate_batch(*columns[static_cast<std::size_t>(inputs_[i])],
                                           groups.ids(), static_cast<std::size_t>(groups.count()));
       }
-      update(groups, forward);
+      if (!deferred_ || !deferred_->take(groups)) {
+        update(groups, forward);
+      }
     }
     if (deadlines_) {
       deadlines_->expire(time_.horizon(window_->retention), *groups_);
@@ -103,14 +108,36 @@ class GroupByProcessor final : public Processor {
   }
 
   [[nodiscard]] std::string snapshot() const override { return store_times({&time_, 1}); }
-  void restore(std::string_view bytes) override { restore_times(bytes, {&time_, 1}); }
+  void restore(std::string_view bytes) override {
+    restore_times(bytes, {&time_, 1});
+    if (deferred_) {
+      deferred_->roll_back();
+    }
+  }
+
+  void allow_deferring(std::size_t most_bytes) override {
+    // A window that expires must have its deadline from its first row on.
+    if (!deadlines_) {
+      const auto for_each_value = [this](const DeferredUpdates::VisitValue& visit) {
+        for_each_stored([&](std::string_view /*key*/, std::string_view value) { visit(value); });
+      };
+      deferred_.emplace(*backend_, accumulators_, keys_, *groups_, for_each_value, most_bytes);
+    }
+  }
+
+  void keep_batches() override {
+    if (deferred_) {
+      deferred_->keep_batches();
+    }
+  }
+
+  void catch_up() override {
+    if (deferred_) {
+      deferred_->catch_up();
+    }
+  }
 
   void scan(const Forward& forward) override {
-    const Snapshot snapshot = backend_->snapshot();
-    const OperatorInfo& op = snapshot.info().operators.front();
-    const auto state = static_cast<std::size_t>(
-        std::ranges::find(op.states, kGroupsState, &StateInfo::name) - op.states.begin());
-    const GroupPrefix prefix(op.partitioning.max_parallelism());
     Builders keys = make_builders(keys_.codec().fields());
     Builders results = make_builders(results_);
     const auto flush = [&] {
@@ -118,21 +145,33 @@ class GroupByProcessor final : public Processor {
       finish_into(keys, columns);
       forward(make_output(std::move(columns), results));
     };
-    for (KeyGroup group = 0; group < op.partitioning.max_parallelism(); ++group) {
-      for (const auto entries = snapshot.read(op.id, group, state);
-           const auto entry = entries->next();) {
-        ByteReader key(entry->key.substr(prefix.size()));
-        keys_.codec().read(key, keys);
-        append_results(entry->value, results);
-        if (keys.front()->length() == kBatchRows) {
-          flush();
-        }
+    for_each_stored([&](std::string_view stored_key, std::string_view value) {
+      ByteReader key(stored_key);
+      keys_.codec().read(key, keys);
+      append_results(value, results);
+      if (keys.front()->length() == kBatchRows) {
+        flush();
       }
-    }
+    });
     flush();
   }
 
  private:
+  /// Calls `visit(key, value)` for each stored group.
+  void for_each_stored(const std::function<void(std::string_view, std::string_view)>& visit) const {
+    const Snapshot snapshot = backend_->snapshot();
+    const OperatorInfo& op = snapshot.info().operators.front();
+    const auto state = static_cast<std::size_t>(
+        std::ranges::find(op.states, kGroupsState, &StateInfo::name) - op.states.begin());
+    const GroupPrefix prefix(op.partitioning.max_parallelism());
+    for (KeyGroup group = 0; group < op.partitioning.max_parallelism(); ++group) {
+      for (const auto entries = snapshot.read(op.id, group, state);
+           const auto entry = entries->next();) {
+        visit(entry->key.substr(prefix.size()), entry->value);
+      }
+    }
+  }
+
   /// Removes the late rows from `columns`, and returns the window's start for each row that stays.
   Column assign_windows(const arrow::RecordBatch& batch, Columns& columns) {
     const std::int64_t size = window_->size.count();
@@ -231,6 +270,7 @@ class GroupByProcessor final : public Processor {
   RawBackend* backend_ = nullptr;
   std::optional<RawValueState> groups_;
   std::optional<Deadlines> deadlines_;
+  std::optional<DeferredUpdates> deferred_;
   StreamTime time_;
   ByteWriter value_;
 };

@@ -43,15 +43,17 @@ class Partition {
 
   /// Runs the batches through all nodes, and then emits the results. If a node or `emit` throws,
   /// the state is rolled back to what it was before the call. If the rollback fails too, this call
-  /// and every later call fail with `failed`.
+  /// and every later call fail with `failed`. So does every call after one in which a group-by
+  /// could not make the updates that it had put off.
   void process(std::span<const Input> inputs, const Emit& emit);
   void process(const Input& input, const Emit& emit) { process({&input, 1}, emit); }
 
   /// Passes all that a node holds to `take`, such as every group of a group-by.
   void scan(std::string_view node, const Forward& take);
 
-  /// Takes the cut of every node, and returns at once. The checkpoint stores each node's backend as
-  /// an operator with the node's name.
+  /// Takes the cut of every node, and does not wait for the checkpoint. A group-by first makes the
+  /// updates that it has put off. The checkpoint stores each node's backend as an operator with the
+  /// node's name.
   void add_to(const Checkpoint& checkpoint);
 
   /// A live snapshot of the same state, to read, to restore or to write a savepoint from.
@@ -74,6 +76,7 @@ class Partition {
   void run(const detail::Step& step, Instance& instance);
   void roll_back();
   void end_batch();
+  void write_deferred(bool all);
   void require_healthy() const;
 
   /// Stores each node's definition and Processor::snapshot in the host backend, and returns all
