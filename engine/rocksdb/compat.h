@@ -30,6 +30,15 @@ inline void make_options_file_optional([[maybe_unused]] rocksdb::DBOptions& opti
 #endif
 }
 
+/// Undoes one call of `DisableFileDeletions`.
+inline void enable_file_deletions(rocksdb::DB* db) {
+#if ROCKSDB_MAJOR < 9
+  db->EnableFileDeletions(/*force=*/false).PermitUncheckedError();
+#else
+  db->EnableFileDeletions().PermitUncheckedError();
+#endif
+}
+
 inline rocksdb::Status open_rocksdb(const rocksdb::DBOptions& options, const std::string& path,
                                     const std::vector<rocksdb::ColumnFamilyDescriptor>& families,
                                     bool read_only,

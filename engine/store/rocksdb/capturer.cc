@@ -1,7 +1,5 @@
 #include "engine/store/rocksdb/capturer.h"
 
-#include <rocksdb/utilities/checkpoint.h>
-
 #include <algorithm>
 #include <mutex>
 #include <numeric>
@@ -9,6 +7,7 @@
 #include "engine/snapshot/paths.h"
 #include "engine/storage/stored_files.h"
 #include "engine/store/file_watch.h"
+#include "engine/store/rocksdb/live_files.h"
 #include "engine/support/unique_id.h"
 #include "formats/base/fail.h"
 
@@ -67,25 +66,9 @@ class CheckpointFiles final : public CapturedFiles {
   const fs::path directory_;
 };
 
-void create_rocksdb_checkpoint(rocksdb::DB& db, const fs::path& directory) {
-  rocksdb::Checkpoint* created = nullptr;
-  check(rocksdb::Checkpoint::Create(&db, &created), "capture RocksDB");
-  // With the log off, any other size silently leaves the write buffer out.
-  const rocksdb::Status status = std::unique_ptr<rocksdb::Checkpoint>(created)->CreateCheckpoint(
-      directory, /*log_size_for_flush=*/0);
-  if (status.IsPathNotFound() || status.IsNotFound()) {
-    fail_for_lost_files(status.ToString());
-  }
-  check(status, "capture RocksDB");
-}
-
-/// The sorted names of the files of a RocksDB checkpoint that a restore needs.
+/// The sorted names of the files of a capture.
 std::vector<std::string> files_to_store(const fs::path& directory) {
   std::vector<std::string> names = local_storage(directory)->list("");
-  // The write-ahead log is off, and the options file is not needed and holds this machine's paths.
-  std::erase_if(names, [](const std::string& name) {
-    return name.ends_with(".log") || name.starts_with("OPTIONS-");
-  });
   std::ranges::sort(names);
   for (const std::string& name : names) {
     if (!is_sst(name) && !name.starts_with(kManifestPrefix) && name != kCurrent) {
@@ -113,7 +96,7 @@ Capturer::Capturer(Database& database, std::span<const StoredFile> restored) : d
 std::shared_ptr<CapturedFiles> Capturer::capture() {
   rocksdb::DB& db = database_.opened()->db();
   auto capture = std::make_shared<CheckpointFiles>(database_.opened()->scratch());
-  create_rocksdb_checkpoint(db, capture->directory());
+  link_live_files(db, capture->directory());
   database_.note_new_files();  // RocksDB has flushed its write buffer.
 
   const std::vector<std::string> names = files_to_store(capture->directory());
