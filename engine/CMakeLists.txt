@@ -5,7 +5,7 @@ add_library(cairn::cairn ALIAS cairn)
 set_source_files_properties(support/version.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS CAIRN_VERSION="${PROJECT_VERSION}")
 # This file inlines xxHash, which renames a type that the other files declare.
-set_source_files_properties(state/current_key.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(table/records/address_hash.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 cairn_own_code(cairn)
 cairn_precompile_headers(cairn)
 set_target_properties(cairn PROPERTIES POSITION_INDEPENDENT_CODE ON)

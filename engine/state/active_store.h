@@ -35,9 +35,6 @@ class ActiveStore {
     return operation(*current_);
   }
 
-  /// The store, if it is a TableStore with nothing in front of it, and otherwise null.
-  [[nodiscard]] TableStore* table_store() const { return current_table_; }
-
   /// Sends all writes through a new undo log, until `end_mark`. No mark may be open.
   void begin_mark(Timestamp now, UndoLog::ExpiryOf expiry_of);
   void end_mark();

@@ -1,21 +1,9 @@
 #include "engine/state/current_key.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <string>
 
-#include "engine/support/unique_id.h"
-#include "formats/base/checksum.h"
-
 namespace cairn::detail {
-
-CurrentKey::CurrentKey() : seed_(checksum_of(unique_id())) {}
-
-std::uint64_t CurrentKey::hash_of_any(std::string_view bytes) const {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed_);
-}
 
 void CurrentKey::grow(std::size_t key_bytes) { bytes_.resize(key_bytes + kNamespaceRoom); }
 

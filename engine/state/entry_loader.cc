@@ -34,7 +34,6 @@ void EntryLoader::set(std::string_view stored_key, std::optional<std::string_vie
   std::string_view map_key = stored_key.substr(prefix_.size());
   if (kind_ != StateKind::queue) {
     const AddressLayout::Parts parts = layout_.split(map_key, key_, namespace_);
-    address.hash = address_hash(core_.key.hash_of(parts.key), core_.key.hash_of(parts.name_space));
     address.bytes = map_key.substr(0, map_key.size() - parts.map_key.size());
     map_key = parts.map_key;
   }

@@ -30,7 +30,6 @@ class EntryWalk {
       : core_(std::move(core)),
         state_(&state),
         group_(address.group),
-        hash_(address.hash),
         address_(address.bytes),
         batch_limit_(first_batch),
         seen_writes_(state.entry_writes) {}
@@ -75,12 +74,11 @@ class EntryWalk {
     core_->store->scan(state_->id, address(), from_, batch_);
   }
 
-  [[nodiscard]] Address address() const { return {group_, hash_, address_}; }
+  [[nodiscard]] Address address() const { return {group_, address_}; }
 
   std::shared_ptr<BackendCore> core_;
   KeyedStateData* state_;
   KeyGroup group_;
-  std::uint32_t hash_;
   std::string address_;
   std::string from_;
   EntryBatch batch_;

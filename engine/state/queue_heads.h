@@ -1,49 +1,90 @@
 #pragma once
 
+#include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "cairn/key_groups.h"
+#include "cairn/raw_state.h"
+#include "engine/table/entry_batch.h"
+#include "formats/base/key_start.h"
 
 namespace cairn::detail {
 
-/// The smallest element of each key group of a queue, in order. The search for a group's next one
-/// starts at its head, and so never passes what was taken out before.
+/// The smallest few elements of each key group of a queue, with the groups in a binary heap by
+/// their smallest element, the *head*. Most pops thus need no read of the store. The search for a
+/// group's next elements starts at its head, and so never passes what was taken out before.
+///
+/// What the functions return is valid until the next change.
 class QueueHeads {
  public:
-  using Head = std::pair<std::string, KeyGroup>;
-
   explicit QueueHeads(KeyGroupRange groups) : first_(groups.first), by_group_(groups.size()) {}
 
-  [[nodiscard]] const Head* smallest() const { return order_.empty() ? nullptr : &*order_.begin(); }
-
-  [[nodiscard]] const std::string* of(KeyGroup group) const {
-    const auto& place = by_group_[group - first_];
-    return place ? &(*place)->first : nullptr;
+  [[nodiscard]] std::optional<RawQueueElement> smallest() const {
+    return heap_.empty() ? std::nullopt
+                         : std::optional(RawQueueElement{heap_[0].front->head(), heap_[0].group});
+  }
+  [[nodiscard]] std::optional<std::string_view> of(KeyGroup group) const {
+    const Front* const front = by_group_[group - first_].get();
+    return front != nullptr ? std::optional(front->head()) : std::nullopt;
   }
 
-  /// No element means that the group is empty.
-  void set(KeyGroup group, std::optional<std::string_view> element) {
-    auto& place = by_group_[group - first_];
-    if (place) {
-      auto node = order_.extract(*std::exchange(place, std::nullopt));
-      if (element) {
-        node.value().first = *element;
-        place = order_.insert(std::move(node)).position;
-      }
-    } else if (element) {
-      place = order_.emplace(*element, group).first;
-    }
-  }
+  /// How many elements of one group are worth reading at once.
+  [[nodiscard]] std::size_t batch_size() const;
+
+  /// Says that the keys in `batch` are the smallest of a group, or with none that it is empty.
+  void set(KeyGroup group, EntryBatch& batch);
+  void set_empty(KeyGroup group);
+
+  void note_added(RawQueueElement element);
+
+  /// Whether the element is a head whose successor is unknown. Its removal needs `set`.
+  [[nodiscard]] bool is_last_known(RawQueueElement element) const;
+
+  /// The element must not be `is_last_known`.
+  void note_removed(RawQueueElement element);
 
  private:
+  /// The smallest elements of a group that is not empty, each after its length.
+  struct Front {
+    [[nodiscard]] std::string_view at(std::size_t offset) const {
+      return ByteReader(bytes.view().substr(offset)).read_blob();
+    }
+    [[nodiscard]] std::size_t after(std::size_t offset) const {
+      return offset + sizeof(std::uint32_t) + at(offset).size();
+    }
+    [[nodiscard]] std::string_view head() const { return at(first); }
+
+    void clear();
+    void append(std::string_view element);
+
+    /// Forgets the elements from `element` on, if the queue's having it or not, as `is_there` says,
+    /// contradicts them. It must be larger than the head.
+    void correct_for(std::string_view element, bool is_there);
+
+    ByteWriter bytes;
+    std::size_t first = 0;  // the offsets of the first and the last element
+    std::size_t last = 0;
+    std::size_t position = 0;  // in the heap
+  };
+
+  struct HeapEntry {
+    bool operator<(const HeapEntry& other) const;
+
+    KeyStart start;
+    Front* front;
+    KeyGroup group;
+  };
+
+  /// The group's front, cleared. `note_new_head` must follow once it has elements.
+  Front& restart(KeyGroup group);
+  void note_new_head(Front& front);
+  void sift(std::size_t position);
+
   const KeyGroup first_;
-  std::set<Head> order_;
-  std::vector<std::optional<std::set<Head>::iterator>> by_group_;
+  std::vector<std::unique_ptr<Front>> by_group_;  // null for an empty group
+  std::vector<HeapEntry> heap_;
 };
 
 }  // namespace cairn::detail

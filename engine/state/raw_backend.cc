@@ -34,15 +34,14 @@ std::unique_ptr<detail::Store> take_store(BackendCore* core) {
 
 /// Tells the batch store of the next key. If the previous key has ended, its entries are gone, and
 /// so must be all that the states remember of them.
-[[gnu::noinline]] void begin_sorted_key(BackendCore& core, std::string_view key, KeyGroup group,
-                                        std::uint64_t hash) {
+[[gnu::noinline]] void begin_sorted_key(BackendCore& core, std::string_view key, KeyGroup group) {
   core.key.clear();
   const KeyGroup ended = core.key.get().group;
-  if (core.store->begin_key(group, key, hash)) {
+  if (core.store->begin_key(group, key)) {
     for (detail::KeyedStateData& state : core.states.keyed) {
       ++state.entry_writes;
       if (state.heads != nullptr && core.settings.key_groups.contains(ended)) {
-        state.heads->set(ended, std::nullopt);
+        state.heads->set_empty(ended);
       }
     }
   }
@@ -64,17 +63,10 @@ void RawKeyContext::select(std::string_view bytes, KeyGroup group) const {
     refuse_key(core(), bytes.size(), group);
   }
   BackendCore& backend = *core_;
-  const std::uint64_t hash = backend.key.hash_of(bytes);
   if (backend.settings.kind == BackendKind::batch) [[unlikely]] {
-    begin_sorted_key(backend, bytes, group, hash);
-  } else if (detail::TableStore* const store = backend.store.table_store()) {
-    // The state that was used last is probably used next. Asking for its part of the index now
-    // overlaps that cache miss with the rest of the previous key's work.
-    if (const auto& last = backend.key.last_access; last.state != detail::LastAccess::kNoState) {
-      store->prefetch_index(last.state, group, detail::address_hash(hash, last.namespace_hash));
-    }
+    begin_sorted_key(backend, bytes, group);
   }
-  backend.key.set(bytes, group, hash);
+  backend.key.set(bytes, group);
 }
 
 void RawKeyContext::clear_current_key() const { core().key.clear(); }

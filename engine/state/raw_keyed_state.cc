@@ -102,7 +102,6 @@ void RawKeyedState::set_namespace(std::string_view name_space) {
          quote(state_->info.name), name_space.size(), *length);
   }
   namespace_ = name_space;
-  namespace_hash_ = core_->key.hash_of(name_space);
   has_namespace_ = true;
 }
 
@@ -122,8 +121,7 @@ void RawKeyedState::prefetch(std::span<const RawKey> keys) const {
   for (const RawKey key : keys) {
     if (core_->settings.key_groups.contains(key.group) && key.bytes.size() <= kMaxKeyBytes) {
       state_->layout.write(key.bytes, namespace_, bytes);
-      addresses.push_back(
-          {key.group, detail::address_hash(core_->key.hash_of(key.bytes), namespace_hash_), {}});
+      addresses.push_back({key.group, {}});
       ends.push_back(bytes.size());
     }
   }

@@ -12,15 +12,15 @@ using detail::KeyedStateData;
 detail::Address address_of(const BackendCore& core, KeyGroup group) {
   core.require_open();
   core.settings.require_own(group);
-  return {.group = group, .hash = 0, .bytes = {}};
+  return {.group = group, .bytes = {}};
 }
 
-/// The group's first element from `from` on. It is valid until the next call.
-std::optional<std::string_view> first_from(BackendCore& core, const KeyedStateData& state,
-                                           KeyGroup group, std::string_view from) {
-  core.buffers.batch.reset(1);
+/// Up to `count` elements of a group, from `from` on. They are valid until the next call.
+detail::EntryBatch& read_from(BackendCore& core, const KeyedStateData& state, KeyGroup group,
+                              std::string_view from, std::size_t count) {
+  core.buffers.batch.reset(count);
   core.store->scan(state.id, address_of(core, group), from, core.buffers.batch);
-  return core.buffers.batch.empty() ? std::nullopt : std::optional(core.buffers.batch.take().first);
+  return core.buffers.batch;
 }
 
 detail::QueueHeads& heads_of(BackendCore& core, KeyedStateData& state) {
@@ -29,7 +29,7 @@ detail::QueueHeads& heads_of(BackendCore& core, KeyedStateData& state) {
     auto heads = std::make_unique<detail::QueueHeads>(core.settings.key_groups);
     for (KeyGroup group = core.settings.key_groups.first; group < core.settings.key_groups.end;
          ++group) {
-      heads->set(group, first_from(core, state, group, ""));
+      heads->set(group, read_from(core, state, group, "", 1));
     }
     state.heads = std::move(heads);
   }
@@ -43,10 +43,7 @@ void RawQueue::add(RawQueueElement element) const {
   detail::check_size("queue element", element.bytes.size(), kMaxKeyBytes);
   write_entry(core, *state_, address_of(core, element.group), element.bytes, "");
   if (state_->heads != nullptr) {
-    const std::string* head = state_->heads->of(element.group);
-    if (head == nullptr || element.bytes < *head) {
-      state_->heads->set(element.group, element.bytes);
-    }
+    state_->heads->note_added(element);
   }
 }
 
@@ -54,29 +51,34 @@ void RawQueue::remove(RawQueueElement element) const {
   BackendCore& core = context_.core();
   detail::check_size("queue element", element.bytes.size(), kMaxKeyBytes);
   const detail::Address address = address_of(core, element.group);
-  const std::string* head = state_->heads != nullptr ? state_->heads->of(element.group) : nullptr;
-  if (head == nullptr || *head != element.bytes) {
+  detail::QueueHeads* const heads = state_->heads.get();
+  if (heads == nullptr || !heads->is_last_known(element)) {
     write_entry(core, *state_, address, element.bytes, std::nullopt);
+    if (heads != nullptr) {
+      heads->note_removed(element);
+    }
     return;
   }
   // The read comes first, so that the queue is unchanged if it fails.
   // The head followed by a zero byte is the smallest key after the head.
-  const std::string_view after_head(head->c_str(), head->size() + 1);
-  const auto next = first_from(core, *state_, element.group, after_head);
+  ByteWriter& after_head = core.buffers.address;
+  after_head.clear();
+  after_head.write_bytes(element.bytes);
+  after_head.write('\0');
+  detail::EntryBatch& next =
+      read_from(core, *state_, element.group, after_head.view(), heads->batch_size());
   write_entry(core, *state_, address, element.bytes, std::nullopt);
-  state_->heads->set(element.group, next);
+  heads->set(element.group, next);
 }
 
 std::optional<RawQueueElement> RawQueue::peek() const {
-  const auto* head = heads_of(context_.core(), *state_).smallest();
-  return head != nullptr ? std::optional(RawQueueElement{head->first, head->second}) : std::nullopt;
+  return heads_of(context_.core(), *state_).smallest();
 }
 
 std::optional<std::string_view> RawQueue::peek(KeyGroup group) const {
   BackendCore& core = context_.core();
   core.settings.require_own(group);
-  const std::string* head = heads_of(core, *state_).of(group);
-  return head != nullptr ? std::optional<std::string_view>(*head) : std::nullopt;
+  return heads_of(core, *state_).of(group);
 }
 
 void RawQueue::pop() const {

@@ -12,7 +12,8 @@ namespace cairn::detail {
 /// heap snapshots, which may outlive the store.
 struct SharedTable {
   SharedTable(const StoreConfig& config, Backing* backing, BudgetShare::Shrink shrink)
-      : table(config.key_groups, backing, config.thresholds()),
+      : table(config.key_groups, backing, config.thresholds(),
+              Access::data(config.options.memory)->page_pool()),
         share(Access::data(config.options.memory), lock, std::move(shrink)) {}
 
   /// Brings the claim on the budget up to date.

@@ -44,9 +44,7 @@ class Store {
 
   /// Tells a store for sorted input that the addresses that follow are those of this key. Returns
   /// true if the key is a new one, so that the state of the previous key is gone.
-  virtual bool begin_key(KeyGroup /*group*/, std::string_view /*key*/, std::uint64_t /*hash*/) {
-    return false;
-  }
+  virtual bool begin_key(KeyGroup /*group*/, std::string_view /*key*/) { return false; }
 
   /// A hint that these values, lists or maps are about to be used. The store may reorder the
   /// addresses.

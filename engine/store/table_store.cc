@@ -62,12 +62,7 @@ void TableStore::expire(StateId state, const Expiry& expiry,
 
 void TableStore::prefetch(StateId state, StateKind /*kind*/, std::span<Address> addresses) {
   const BiasedLock::OwnerGuard guard(shared_.lock);
-  for (const Address& address : addresses) {
-    table().prefetch_index(state, address.group, address.hash);
-  }
-  for (const Address& address : addresses) {
-    table().prefetch_data(state, address.group, address.hash);
-  }
+  table().prefetch(state, addresses);
 }
 
 void TableStore::erase(StateId state, const Address& address) {

@@ -28,11 +28,6 @@ class TableStore : public Store {
   void expire(StateId state, const Expiry& expiry, std::chrono::milliseconds cleanup_delay) final;
   CleanupHold hold_cleanup(Timestamp time) final { return horizon_->hold(time); }
 
-  /// A hint that an address with this hash is about to be used.
-  void prefetch_index(StateId state, KeyGroup group, std::uint32_t hash) {
-    const BiasedLock::OwnerGuard guard(shared_.lock);
-    table().prefetch_index(state, group, hash);
-  }
   void prefetch(StateId state, StateKind kind, std::span<Address> addresses) override;
 
   [[gnu::always_inline]] std::optional<std::string_view> get(StateId state,

@@ -44,9 +44,8 @@ void UndoLog::note(Kind kind, StateId state, const Address& address, std::string
   copy_bytes(address.bytes, bytes);
   copy_bytes(key, bytes + address.bytes.size());
   copy_bytes(value, bytes + address.bytes.size() + key.size());
-  steps_.push_back({static_cast<std::uint32_t>(state), address.group, address.hash,
-                    size_of(address.bytes), size_of(key), size_of(value), kind,
-                    earlier.has_value()});
+  steps_.push_back({static_cast<std::uint32_t>(state), address.group, size_of(address.bytes),
+                    size_of(key), size_of(value), kind, earlier.has_value()});
 }
 
 void UndoLog::note_value(StateId state, const Address& address) {
@@ -103,18 +102,18 @@ void UndoLog::undo() {
   const Overdraft overdraft(store_);
   read_state_.reset();
 
-  // How many bytes to cut off each list, by state, key group, hash and address.
-  std::map<std::tuple<StateId, KeyGroup, std::uint32_t, std::string_view>, std::size_t> truncations;
+  // How many bytes to cut off each list, by state, key group and address.
+  std::map<std::tuple<StateId, KeyGroup, std::string_view>, std::size_t> truncations;
   std::size_t end = bytes_.size();
   for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
     const std::size_t value_size = step->existed ? step->value_size : 0;
     const std::size_t size = std::size_t{step->address_size} + step->key_size + value_size;
     end -= size;
     ByteReader in(bytes_.view().substr(end, size));
-    const Address address{step->group, step->hash, in.read_bytes(step->address_size)};
+    const Address address{step->group, in.read_bytes(step->address_size)};
     const std::string_view key = in.read_bytes(step->key_size);
     const auto earlier = step->existed ? std::optional(in.rest()) : std::nullopt;
-    const std::tuple list{StateId{step->state}, address.group, address.hash, address.bytes};
+    const std::tuple list{StateId{step->state}, address.group, address.bytes};
     if (step->kind == Kind::entry) {
       store_.set_entry(step->state, address, key, earlier);
     } else if (step->kind == Kind::value) {
@@ -129,8 +128,8 @@ void UndoLog::undo() {
     }
   }
   for (const auto& [list, bytes] : truncations) {
-    const auto& [state, group, hash, address] = list;
-    truncate_list(state, {group, hash, address}, bytes);
+    const auto& [state, group, address] = list;
+    truncate_list(state, {group, address}, bytes);
   }
   steps_.clear();
   bytes_.clear();

@@ -65,7 +65,6 @@ class UndoLog final : public Store {
   struct Step {
     std::uint32_t state;
     KeyGroup group;
-    std::uint32_t hash;
     std::uint32_t address_size;
     std::uint32_t key_size;
     std::uint32_t value_size;  ///< Of an append, what it added, which is not in `bytes_`.

@@ -18,7 +18,6 @@ using GenerationNumber = std::uint64_t;
 /// group.
 struct Address {
   KeyGroup group = 0;
-  std::uint32_t hash = 0;       ///< It must be equal for equal bytes, and well mixed.
   std::string_view bytes = {};  ///< The key and the namespace, as AddressLayout joins them.
 };
 

@@ -4,7 +4,7 @@
 
 #include "cairn/memory_budget.h"
 #include "engine/rocksdb/compat.h"
-#include "engine/table/allocator.h"
+#include "engine/table/memory/block_recycler.h"
 
 namespace cairn {
 namespace detail {
@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kSmallestCacheBytes = std::size_t{2} << 20;
 constexpr std::size_t kLargestStepBytes = std::size_t{256} << 10;
+constexpr std::size_t kMostRetainedBytes = std::size_t{32} << 20;
 constexpr std::chrono::milliseconds kIdleAfter{500};
 
 std::shared_ptr<rocksdb::Cache> make_block_cache(std::size_t bytes) {
@@ -27,6 +28,8 @@ std::shared_ptr<rocksdb::Cache> make_block_cache(std::size_t bytes) {
 Budget::Budget(std::size_t limit_bytes)
     : limit_bytes_(limit_bytes),
       block_cache_(make_block_cache(full_cache_bytes())),
+      page_pool_(std::make_shared<PagePool>(
+          std::clamp(limit_bytes / 64, kLargestStepBytes, kMostRetainedBytes))),
       index_memory_(block_cache_, thresholds) {}
 
 std::size_t Budget::full_cache_bytes() const {
@@ -121,11 +124,7 @@ bool BudgetShare::reclaim_from_others(std::size_t bytes) {
   for (const Candidate& candidate : candidates) {
     BudgetShare& other = *candidate.share;
     other.lock_.try_borrow([&] { other.shrink_(bytes); });
-    const std::size_t claimed_now = other.claimed_bytes();
-    if (claimed_now < candidate.claimed_bytes) {
-      if (candidate.idle) {
-        note_freed_for_good(candidate.claimed_bytes - claimed_now);
-      }
+    if (other.claimed_bytes() < candidate.claimed_bytes) {
       return true;
     }
   }

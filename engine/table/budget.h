@@ -11,6 +11,7 @@
 
 #include "engine/table/biased_lock.h"
 #include "engine/table/index_memory.h"
+#include "engine/table/memory/page_pool.h"
 #include "engine/table/thresholds.h"
 
 namespace cairn::detail {
@@ -31,6 +32,7 @@ class Budget {
   [[nodiscard]] const std::shared_ptr<rocksdb::Cache>& block_cache() const { return block_cache_; }
 
   [[nodiscard]] std::size_t full_cache_bytes() const;
+  [[nodiscard]] const std::shared_ptr<PagePool>& page_pool() const { return page_pool_; }
   [[nodiscard]] IndexMemory& index_memory() { return index_memory_; }
 
   /// The thresholds of the stores that share this budget. They must be set before a store is
@@ -46,6 +48,7 @@ class Budget {
 
   const std::size_t limit_bytes_;
   const std::shared_ptr<rocksdb::Cache> block_cache_;
+  const std::shared_ptr<PagePool> page_pool_;
   IndexMemory index_memory_;
   std::atomic<std::size_t> table_bytes_ = 0;
   std::atomic<std::size_t> fixed_bytes_ = 0;  // the part of that in tables that cannot shrink

@@ -20,16 +20,15 @@ class ChangeSet {
 
   /// Calls `visit(address, change)` for every write.
   void for_each(const auto& visit) const {
-    for_each_prefetched(std::span(records_), std::identity(), [&](const Record* record) {
-      visit_record(*record, extent_,
-                   [&](const Change& change) { visit(record->address(), change); });
+    for_each_prefetched(std::span(pieces_.all), &Piece::place_in_memory, [&](const Piece& piece) {
+      piece.for_each_change(extent_, [&](const Change& change) { visit(piece.address(), change); });
     });
   }
 
   /// Reorders the pieces so that those whose addresses give the same number are adjacent.
   void group_by(const std::function<std::uint64_t(std::string_view address)>& number_of);
 
-  [[nodiscard]] std::size_t piece_count() const { return records_.size(); }
+  [[nodiscard]] std::size_t piece_count() const { return pieces_.all.size(); }
 
   /// Replaces `changes` with the writes of one piece, and returns their address. It is fastest
   /// when the pieces are read in order.
@@ -39,10 +38,9 @@ class ChangeSet {
   friend class Generation;
   friend class TableSnapshot;
 
-  ChangeSet(std::vector<const Record*> records, Extent extent)
-      : records_(std::move(records)), extent_(extent) {}
+  ChangeSet(Pieces pieces, Extent extent) : pieces_(std::move(pieces)), extent_(extent) {}
 
-  std::vector<const Record*> records_;
+  Pieces pieces_;
   Extent extent_ = Extent::contents;
 };
 

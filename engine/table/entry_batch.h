@@ -36,6 +36,9 @@ class EntryBatch {
     return --room_ > 0 && bytes_.size() < kFullBytes;
   }
 
+  /// How many more entries the batch may take.
+  [[nodiscard]] std::size_t room() const { return room_; }
+
   /// Says that the map has no entries after these.
   void set_last() { last_ = true; }
   [[nodiscard]] bool is_last() const { return last_; }

@@ -11,11 +11,11 @@ void FilterPass::step(const Filter& filter) {
   // Otherwise the pass would judge a value that a deferred write has already replaced.
   table_.writes_.apply_all();
   for (std::size_t looked_at = 0; looked_at < kEntriesPerStep && !done(); ++looked_at) {
-    const auto shards = table_.records_.subtable(state_, groups_left_.first).index.shards();
+    const auto shards = table_.records_.subtable(state_, groups_left_.first).all_shards();
     if (!maps_left_.empty()) {
       looked_at += filter_map(filter);
     } else if (next_shard_ < shards.size()) {
-      const RecordIndex::Shard& shard = shards[next_shard_++];
+      const Shard& shard = shards[next_shard_++];
       looked_at += shard.count;
       // Changes move the slots of the shard, so none is made until the whole shard has been read.
       std::vector<Candidate> candidates = find_candidates(shard, filter);
@@ -33,29 +33,33 @@ void FilterPass::step(const Filter& filter) {
   }
 }
 
-std::vector<FilterPass::Candidate> FilterPass::find_candidates(const RecordIndex::Shard& shard,
+std::vector<FilterPass::Candidate> FilterPass::find_candidates(const Shard& shard,
                                                                const Filter& filter) {
-  const auto is_candidate = [&](const Record& record) {
+  const auto is_candidate = [&](IndexSlot slot) {
+    const Record* const record = slot.record_if_any();
+    if (record != nullptr ? record->shape() == Shape::absent : slot.is_absent()) {
+      return false;
+    }
     // A map of several pages may be large, so its entries are judged in later steps.
-    bool candidate = record.shape() == Shape::directory;
-    if (!candidate && record.shape() != Shape::absent) {
-      visit_record(record, Extent::contents, [&](const Change& entry) {
+    bool candidate = record != nullptr && record->shape() == Shape::directory;
+    if (!candidate) {
+      Piece(slot).for_each_change(Extent::contents, [&](const Change& entry) {
         candidate = candidate || filter(entry.value, rewritten_) != Verdict::keep;
       });
     }
     return candidate;
   };
   std::vector<Candidate> found;
-  for_each_prefetched(shard.all(), &RecordIndex::Slot::record, [&](const RecordIndex::Slot& slot) {
-    if (!slot.empty() && is_candidate(*slot.record())) {
-      found.push_back({shard.hashes()[&slot - shard.slots], std::string(slot.record()->address())});
+  shard.for_each_with_records([&](IndexSlot slot, Position /*at*/) {
+    if (is_candidate(slot)) {
+      found.push_back({std::string(Piece(slot).address())});
     }
   });
   return found;
 }
 
 void FilterPass::filter_value(const Candidate& value, const Filter& filter) {
-  const Address address{groups_left_.first, value.hash, value.address};
+  const Address address{groups_left_.first, value.address};
   Cell cell = table_.records_.cell_to_write(state_, address);
   const Verdict verdict = filter(get_value(cell).value(), rewritten_);
   if (verdict == Verdict::drop) {
@@ -67,7 +71,7 @@ void FilterPass::filter_value(const Candidate& value, const Filter& filter) {
 
 std::size_t FilterPass::filter_map(const Filter& filter) {
   Candidate& map = maps_left_.back();
-  const Address address{groups_left_.first, map.hash, map.address};
+  const Address address{groups_left_.first, map.address};
   EntryBatch batch;
   batch.reset(kEntriesPerStep / 4);
   Cell to_read = table_.records_.cell_to_read(state_, address);

@@ -31,12 +31,11 @@ class FilterPass {
  private:
   /// An address of the current key group, of which the filter may want to change something.
   struct Candidate {
-    std::uint32_t hash = 0;
     std::string address;
     std::string next_map_key = {};
   };
 
-  std::vector<Candidate> find_candidates(const RecordIndex::Shard& shard, const Filter& filter);
+  std::vector<Candidate> find_candidates(const Shard& shard, const Filter& filter);
   void filter_value(const Candidate& value, const Filter& filter);
 
   /// Filters some entries of the last map in `maps_left_`, and says how many it looked at.

@@ -4,9 +4,7 @@
 
 namespace cairn::detail {
 
-bool Generation::empty() const {
-  return std::ranges::all_of(records_->written, &TransientVector<Record*>::empty);
-}
+bool Generation::empty() const { return std::ranges::all_of(records_->written, &Written::empty); }
 
 bool Generation::changes_exceed(StateId state, std::size_t bytes) const {
   return detail::changes_exceed(records_->written[state], bytes);
@@ -19,10 +17,9 @@ void Generation::for_each_sorted_change(StateId state, GroupPrefix prefix,
 
 void Generation::for_each_group(StateId state,
                                 const std::function<void(KeyGroup, ChangeSet)>& visit) const {
-  for_each_written_group(
-      records_->written[state], [&](KeyGroup group, std::span<const Record* const> records) {
-        visit(group, ChangeSet({records.begin(), records.end()}, Extent::changes));
-      });
+  for_each_written_group(records_->written[state], [&](KeyGroup group, Pieces pieces) {
+    visit(group, ChangeSet(std::move(pieces), Extent::changes));
+  });
 }
 
 }  // namespace cairn::detail

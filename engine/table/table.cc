@@ -6,28 +6,34 @@ namespace cairn::detail {
 
 std::optional<std::string_view> Table::get_slowly(StateId state, KeyGroup group, std::uint32_t hash,
                                                   std::string_view bytes) {
-  const Address address{group, hash, bytes};
-  Cell cell = records_.cell_to_read(state, address);
+  Cell cell = records_.cell_to_read(state, group, {bytes, hash});
   return get_value(cell);
 }
 
 void Table::scan(StateId state, const Address& address, std::string_view from, EntryBatch& batch) {
-  writes_.before_read(state, address);
-  Cell cell = records_.cell_to_read(state, address);
+  Cell cell = records_.cell_to_read(state, address.group, before_read(state, address));
   PagedMap(cell).scan(from, batch);
+}
+
+void Table::prefetch(StateId state, std::span<const Address> addresses) const {
+  for (const auto hint : {&Subtable::prefetch_bucket, &Subtable::prefetch_record}) {
+    for (const Address& address : addresses) {
+      (records_.subtable(state, address.group).*hint)(records_.hashed(address.bytes).hash);
+    }
+  }
 }
 
 bool Table::is_unknown(StateId state, const Address& address) {
   // Otherwise the backing's older value could be cached for an address with a deferred write.
   writes_.apply_all();
   const Cell cell = records_.cell_to_read(state, address);
-  return cell.record() == nullptr && !cell.subtable.resident;
+  return !cell.exists() && !cell.subtable.resident;
 }
 
 void Table::cache(StateId state, const Address& address, std::optional<std::string_view> value) {
   Cell cell = records_.cell_to_read(state, address);
   cache_value(cell, value);
-  cell.slot->set_referenced();  // Otherwise it might be evicted before it is read.
+  cell.set_referenced();  // Otherwise it might be evicted before it is read.
 }
 
 bool Table::may_need_map(StateId state, const Address& address) {
@@ -40,7 +46,7 @@ bool Table::may_need_map(StateId state, const Address& address) {
 void Table::cache_map(StateId state, const Address& address, const MapEntries& stored) {
   Cell cell = records_.cell_to_read(state, address);
   PagedMap(cell).cache(stored);
-  cell.slot->set_referenced();
+  cell.set_referenced();
 }
 
 Generation Table::freeze() {

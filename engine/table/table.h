@@ -34,8 +34,9 @@ namespace cairn::detail {
 class Table {
  public:
   /// `backing` is null for a table that holds everything, and otherwise must outlive its use here.
-  Table(KeyGroupRange key_groups, Backing* backing, const Thresholds& thresholds)
-      : records_(key_groups, backing, thresholds) {}
+  Table(KeyGroupRange key_groups, Backing* backing, const Thresholds& thresholds,
+        std::shared_ptr<PagePool> pool)
+      : records_(key_groups, backing, thresholds, std::move(pool)) {}
 
   /// Adds the next state. `empty` says that the backing has nothing of it.
   void add_state(bool empty) { records_.add_state(empty); }
@@ -47,12 +48,18 @@ class Table {
   /// Reads a value or a list.
   [[gnu::always_inline]] std::optional<std::string_view> get(StateId state,
                                                              const Address& address) {
-    writes_.before_read(state, address);
-    const Record* record = records_.cell_to_read(state, address).record();
-    if (record == nullptr || record->shape() != Shape::value) [[unlikely]] {
-      return get_slowly(state, address.group, address.hash, address.bytes);
+    const HashedAddress key = before_read(state, address);
+    if (const IndexSlot slot = records_.find_to_read(state, address.group, key).slot) {
+      if (slot.is_inline()) {
+        return slot.value();
+      }
+      if (slot.record()->shape() == Shape::value) [[likely]] {
+        return slot.record()->payload();
+      }
+    } else if (records_.subtable(state, address.group).resident) {
+      return std::nullopt;
     }
-    return record->payload();
+    return get_slowly(state, address.group, key.hash, key.bytes);
   }
 
   /// Reads an entry of a map or a queue. The result may point into `buffer`.
@@ -60,8 +67,7 @@ class Table {
                                                                    const Address& address,
                                                                    std::string_view key,
                                                                    std::string& buffer) {
-    writes_.before_read(state, address);
-    Cell cell = records_.cell_to_read(state, address);
+    Cell cell = records_.cell_to_read(state, address.group, before_read(state, address));
     const Record* page = cell.record();
     if (page == nullptr || page->shape() != Shape::page) [[unlikely]] {
       return PagedMap(cell).get(key, buffer);
@@ -80,14 +86,8 @@ class Table {
 
   // Reading ahead.
 
-  // These two are hints to the processor that an address is about to be used. The second works best
-  // a little after the first.
-  void prefetch_index(StateId state, KeyGroup group, std::uint32_t hash) {
-    records_.prefetch_slot(state, group, hash);
-  }
-  void prefetch_data(StateId state, KeyGroup group, std::uint32_t hash) {
-    records_.prefetch_record(state, group, hash);
-  }
+  /// A hint to the processor that these addresses are about to be used.
+  void prefetch(StateId state, std::span<const Address> addresses) const;
 
   /// Whether the table knows nothing of a value or a list, so that only the backing can answer.
   [[nodiscard]] bool is_unknown(StateId state, const Address& address);
@@ -131,13 +131,18 @@ class Table {
 
   // Memory.
 
-  /// Frees up to `limit` of the old copies that released generations and snapshots have left, and
-  /// says whether there are more. Freeing them all at once could hold an operation up for long.
+  /// Frees up to `limit` of the old copies that released generations and snapshots have left, or
+  /// takes a step towards closing the gaps between records. Says whether there is more to do. Doing
+  /// it all at once could hold an operation up for long.
   bool collect_garbage(std::size_t limit) { return records_.collect(limit); }
 
   /// Evicts what the backing has and has not been used lately, until about `bytes` are freed or too
   /// little is left to be worth the search. Says whether it freed anything.
   bool evict(std::size_t bytes) { return records_.evict(bytes); }
+
+  /// Says whether memory is short. The table then keeps only the new end of a list that is appended
+  /// to and not read.
+  void set_crowded(bool crowded) { records_.set_crowded(crowded); }
 
   [[nodiscard]] std::size_t used_bytes() const {
     return records_.generations().memory().used_bytes();
@@ -162,6 +167,12 @@ class Table {
 
  private:
   friend class FilterPass;
+
+  [[gnu::always_inline]] HashedAddress before_read(StateId state, const Address& address) {
+    const HashedAddress key = records_.hashed(address.bytes);
+    writes_.before_read(state, address.group, key.hash);
+    return key;
+  }
 
   /// It takes the address in pieces, so that the caller's copy can stay in registers.
   std::optional<std::string_view> get_slowly(StateId state, KeyGroup group, std::uint32_t hash,

@@ -27,7 +27,7 @@ class TableSnapshot {
 
   /// The entries of a state in a key group. Those of one map are adjacent, and in order.
   [[nodiscard]] ChangeSet contents(StateId state, KeyGroup group) const {
-    return {records_->records(state, group), Extent::contents};
+    return {records_->pieces(state, group), Extent::contents};
   }
 
   /// With thorough checks, throws BrokenInvariant if a later write has reached the snapshot.

@@ -14,8 +14,15 @@ struct Thresholds {
   /// A page of a map is searched from its start, so it is split above this size.
   std::uint32_t page_bytes = 1024;
 
+  /// Above this size, the generations of a list share its bytes, and do not each have a copy.
+  [[nodiscard]] std::size_t long_list_bytes() const { return std::size_t{page_bytes} * 16; }
+
   /// The average size of a shard of the index. The shard that is next to be split is twice that.
-  std::uint32_t records_per_shard = 6000;
+  std::size_t entries_per_shard = 6000;
+
+  /// The most that an address and a value may take together in a slot of the index. It cannot be
+  /// raised.
+  std::size_t inline_bytes = 64;
 
   /// A flush of more than this for one state is ingested as sorted files. A smaller one goes
   /// through RocksDB's write buffer. The default is a quarter of that buffer.

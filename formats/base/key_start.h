@@ -69,19 +69,24 @@ struct KeyStart {
   return a.compare(b);
 }
 
+/// Returns how many of the positions below `count` satisfy `holds`. They must be the first ones.
+/// Unlike std::partition_point, this search has no branch that depends on the data.
+[[gnu::always_inline]] inline std::size_t partition_point(std::size_t count, const auto& holds) {
+  std::size_t first = 0;
+  for (std::size_t left = count; left > 1; left -= left / 2) {
+    first += left / 2 * static_cast<std::size_t>(holds(first + (left / 2)));
+  }
+  return first + static_cast<std::size_t>(count > 0 && holds(first));
+}
+
 /// Returns how many of some sorted keys are below `key`, given their starts. `key_at(i)` is called
 /// only where the starts are equal.
 inline std::size_t count_below(std::span<const KeyStart> starts, std::string_view key,
                                const auto& key_at) {
   const KeyStart start(key);
-  const auto is_below = [&](std::size_t i) {
+  return partition_point(starts.size(), [&](std::size_t i) {
     return starts[i] == start ? key_at(i) < key : starts[i] < start;
-  };
-  std::size_t first = 0;
-  for (std::size_t count = starts.size(); count > 1; count -= count / 2) {
-    first += count / 2 * static_cast<std::size_t>(is_below(first + (count / 2)));
-  }
-  return first + static_cast<std::size_t>(!starts.empty() && is_below(first));
+  });
 }
 
 }  // namespace cairn::detail

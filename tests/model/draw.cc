@@ -126,7 +126,8 @@ class Drawer {
     setup.base_interval_ms = one_of<std::int64_t>({0, setup.ttl_ms, 1000 * setup.ttl_ms});
     setup.max_log_bytes = one_of<std::uint64_t>({0, 2000, 50'000, 10'000'000});
     setup.page_bytes = one_of({48U, 200U, 1024U});
-    setup.records_per_shard = one_of({2U, 20U, 6000U});
+    setup.entries_per_shard = one_of({2U, 20U, 6000U});
+    setup.inline_bytes = one_of({0U, 24U, 64U, 64U});
     setup.ingest_bytes = one_of<std::size_t>({0, 1000, 20'000, 128'000});
     if (setup.memory_bytes < 100'000) {  // or nearly every step would wait for a file to be synced
       setup.ingest_bytes += 1000;

@@ -28,7 +28,8 @@ struct Setup {
 
   // As in detail::Thresholds.
   std::uint32_t page_bytes = 0;
-  std::uint32_t records_per_shard = 0;
+  std::uint32_t entries_per_shard = 0;
+  std::uint32_t inline_bytes = 0;
   std::size_t ingest_bytes = 0;
   std::size_t index_memory_bytes = 0;
   std::size_t level0_files = 0;

@@ -30,7 +30,8 @@ Surroundings::Surroundings(Setup own_setup, std::filesystem::path own_directory)
     : setup(std::move(own_setup)), directory(std::move(own_directory)), memory(setup.memory_bytes) {
   detail::Access::data(memory)->thresholds = {
       .page_bytes = setup.page_bytes,
-      .records_per_shard = setup.records_per_shard,
+      .entries_per_shard = setup.entries_per_shard,
+      .inline_bytes = setup.inline_bytes,
       .ingest_bytes = setup.ingest_bytes,
       .index_memory_bytes = setup.index_memory_bytes,
       .level0_files = setup.level0_files,

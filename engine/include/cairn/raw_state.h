@@ -108,7 +108,6 @@ class RawKeyedState {
   detail::KeyedStateData* state_;
   bool has_namespace_ = false;
   std::string namespace_;
-  std::uint64_t namespace_hash_ = 0;
 };
 
 /// One value: for value, reducing, aggregating and folding state.

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/snapshot/sorted_source.h"
+#include "formats/base/checksum.h"
 #include "formats/base/fail.h"
 #include "formats/base/quote.h"
 #include "formats/cairn/entry_layout.h"
@@ -68,11 +69,12 @@ class BatchStore final : public Store {
   void expire(StateId /*state*/, const Expiry& /*expiry*/,
               std::chrono::milliseconds /*delay*/) override {}
 
-  bool begin_key(KeyGroup group, std::string_view key, std::uint64_t hash) override {
+  bool begin_key(KeyGroup group, std::string_view key) override {
     require_not_ended();
     if (key_ == key) {
       return false;
     }
+    const std::uint64_t hash = checksum_of(key);
     std::uint64_t& recent = recent_[hash % kRecentKeys];
     if (recent == hash) {
       fail_unsorted();

@@ -170,6 +170,7 @@ class RocksDbStore final : public TableStore {
   }
 
   Room make_room(Operation operation, StateId state) override {
+    table().set_crowded(share().crowded());
     // Flushing starts before the budget is used up, so that writes can go on meanwhile.
     if (share().crowded() && !share().at_floor() &&
         table().dirty_bytes() > table().used_bytes() / 3) {

@@ -4,11 +4,11 @@
 #include <span>
 
 #include "engine/table/records/generations.h"
+#include "engine/table/records/lists.h"
 #include "engine/table/records/page.h"
-#include "engine/table/records/values.h"
 #include "formats/cairn/entry_layout.h"
 
-// Turns records into the writes that they stand for.
+// Turns records and inline entries into the writes that they stand for.
 
 namespace cairn::detail {
 
@@ -18,37 +18,68 @@ enum class Extent : std::uint8_t {
   contents,  ///< All that it holds, as puts.
 };
 
-/// The key of each change is the map key alone.
-template <typename Visit>
-void visit_record(const Record& record, Extent extent, const Visit& visit) {
-  if (!record.is_page()) {
-    if (extent == Extent::contents) {
-      visit(Change{Change::Kind::put, {}, contents_of_value(record)});
-    } else if (const std::optional<Change> change = change_of_value(record)) {
+/// A value, a list or a page of a map: either a record or an inline entry.
+class Piece {
+ public:
+  explicit Piece(const Record* record) : record_(record) {}
+  explicit Piece(IndexSlot slot) : record_(slot.record_if_any()), inline_(slot) {}
+
+  [[nodiscard]] std::string_view address() const {
+    return record_ != nullptr ? record_->address() : inline_.address();
+  }
+  [[nodiscard]] const Record* record() const { return record_; }
+  [[nodiscard]] const void* place_in_memory() const {
+    return record_ != nullptr ? static_cast<const void*>(record_) : inline_.data();
+  }
+
+  /// The key of each change is the map key alone.
+  template <typename Visit>
+  void for_each_change(Extent extent, const Visit& visit) const {
+    if (record_ == nullptr) {
+      const std::optional<std::string_view> value = inline_.value();
+      visit(value ? Change{Change::Kind::put, {}, *value} : Change{Change::Kind::erase});
+    } else if (record_->is_page()) {
+      for_each_in_page(extent, visit);
+    } else if (extent == Extent::contents) {
+      visit(Change{Change::Kind::put, {}, contents_of_value(*record_)});
+    } else if (const std::optional<Change> change = change_of_value(*record_)) {
       visit(*change);
     }
-    return;
   }
-  for (PageReader entry(record.payload()); entry.valid(); entry.next()) {
-    const bool erased = entry->is(PageEntry::kErased);
-    const bool wanted = extent == Extent::changes ? entry->is(PageEntry::kDirty) : !erased;
-    if (wanted) {
-      visit(Change{erased ? Change::Kind::erase : Change::Kind::put, entry->key, entry->value});
+
+ private:
+  template <typename Visit>
+  void for_each_in_page(Extent extent, const Visit& visit) const {
+    for (PageReader entry(record_->payload()); entry.valid(); entry.next()) {
+      const bool erased = entry->is(PageEntry::kErased);
+      const bool wanted = extent == Extent::changes ? entry->is(PageEntry::kDirty) : !erased;
+      if (wanted) {
+        visit(Change{erased ? Change::Kind::erase : Change::Kind::put, entry->key, entry->value});
+      }
     }
   }
-}
 
-/// Whether the changes in these records come to more than `bytes`.
-bool changes_exceed(std::span<Record* const> written, std::size_t bytes);
+  const Record* record_;
+  IndexSlot inline_;
+};
 
-/// Visits a state's written records a key group at a time, in the order of the groups.
-void for_each_written_group(
-    std::span<Record* const> written,
-    const std::function<void(KeyGroup, std::span<const Record* const>)>& visit);
+/// Pieces of one state and key group.
+struct Pieces {
+  TransientVector<Piece> all;
 
-/// Visits the changes in one state's written records, in the order of their stored keys. No key
-/// comes twice.
-void for_each_change(std::span<Record* const> written, GroupPrefix prefix,
+  /// Some pieces may point into this buffer, so it must be moved and never copied.
+  std::unique_ptr<TransientVector<char>> copied_slots = {};
+};
+
+/// Whether the changes come to more than `bytes`.
+bool changes_exceed(const Written& written, std::size_t bytes);
+
+/// Visits what was written a key group at a time, in the order of the groups.
+void for_each_written_group(const Written& written,
+                            const std::function<void(KeyGroup, Pieces)>& visit);
+
+/// Visits the changes in the order of their stored keys. No key comes twice.
+void for_each_change(const Written& written, GroupPrefix prefix,
                      const std::function<void(const Change&)>& visit);
 
 }  // namespace cairn::detail

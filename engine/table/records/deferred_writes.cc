@@ -9,22 +9,20 @@ void DeferredWrites::apply_oldest() {
   const char* const key = own.bytes.data() + own.address_size;
   apply({own.kind,
          own.state,
-         {own.group, own.hash, {own.bytes.data(), own.address_size}},
+         {own.group, {own.bytes.data(), own.address_size}},
          {key, own.key_size},
-         {key + own.key_size, own.value_size}});
+         {key + own.key_size, own.value_size}},
+        own.hash);
 }
 
 void DeferredWrites::advance() {
   if (next_ - oldest_ > kCapacity / 2) {
     const Deferred& halfway = ring_[(next_ - 1 - (kCapacity / 2)) % kCapacity];
-    table_.prefetch_record(halfway.state, halfway.group, halfway.hash);
+    table_.subtable(halfway.state, halfway.group).prefetch_record(halfway.hash);
   }
   if (next_ - oldest_ == kCapacity) {
     apply_oldest();
   }
-  // Selecting the write's key has mostly asked for this slot already.
-  const Deferred& newest = ring_[(next_ - 1) % kCapacity];
-  table_.prefetch_slot(newest.state, newest.group, newest.hash);
 }
 
 void DeferredWrites::apply_all_if_any_has(std::uint32_t fingerprint) {

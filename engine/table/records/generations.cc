@@ -11,34 +11,32 @@ namespace {
 /// which a flush sorts.
 constexpr std::size_t kReserveBytesPerRecord = 20;
 
-constexpr std::uint64_t kGenerationMask = (std::uint64_t{1} << 43) - 1;
+/// What an entry takes in a shard of the usual load.
+std::size_t index_bytes_for(std::size_t slot_bytes) { return (slot_bytes + 1) * 4 / 3; }
+
+/// The memory that cannot be freed while a record is dirty or frozen.
+std::size_t bytes_held_by(const Record& record) {
+  const ListBuffer* const buffer = record.list_buffer();
+  return index_bytes_for(IndexSlot::kHeaderBytes + IndexSlot::kRecordBytes) + record.footprint() +
+         (buffer != nullptr ? buffer->footprint() : 0);
+}
 
 }  // namespace
 
-void Generations::for_each_dropped(const auto& visit) const {
-  const auto visit_all = [&](const DroppedRecords& records) {
-    for (const auto& [state, record] : records) {
-      visit(state, record);
+std::vector<const Record*> Generations::dropped_records(StateId state) const {
+  std::vector<const Record*> found;
+  const auto add_all = [&](const DroppedRecords& records) {
+    for (const auto& [owner, record] : records) {
+      if (owner == state) {
+        found.push_back(record);
+      }
     }
   };
   for (const Bookkeeping& generation : frozen_) {
-    visit_all(generation.replaced);
+    add_all(generation.replaced);
   }
-  reclaimer_.for_each_list(visit_all);
-}
-
-Generations::~Generations() {
-  for_each_dropped([](StateId /*state*/, Record* record) { RecordMemory::destroy(record); });
-}
-
-std::size_t Generations::dropped_record_bytes(StateId state) const {
-  std::size_t bytes = 0;
-  for_each_dropped([&](StateId owner, const Record* record) {
-    if (owner == state) {
-      bytes += record->footprint();
-    }
-  });
-  return bytes;
+  reclaimer_.for_each_list(add_all);
+  return found;
 }
 
 void Generations::add_state() {
@@ -54,29 +52,56 @@ Record* Generations::create_dirty(StateId state, const Address& address, Shape s
   return record;
 }
 
+Record* Generations::create_dirty_slice(StateId state, const Address& address,
+                                        const ListSlice& slice) {
+  Record* const record = memory_.create(state, address, Shape::slice, sizeof slice);
+  record->set_trailer(slice);
+  ++slice.buffer->references;
+  add_to_dirty_list(state, record);
+  return record;
+}
+
+ListBuffer* Generations::grow_list_buffer(StateId state, Record& record, std::size_t size) {
+  auto slice = record.trailer<ListSlice>();
+  const std::size_t before = slice.buffer->footprint();
+  slice.buffer = memory_.grow_list_buffer(state, slice.buffer, size);
+  record.set_trailer(slice);
+  if (is_dirty(record)) {
+    dirty_.bytes += slice.buffer->footprint() - before;
+  }
+  return slice.buffer;
+}
+
+Record* Generations::relocate(StateId state, Record* record) {
+  record = memory_.relocate(record);
+  if (is_dirty(*record)) {
+    current_.written[state].records[record->dirty_position] = record;
+  }
+  return record;
+}
+
 Record* Generations::change_size(StateId state, Record* record, std::size_t size) {
-  CAIRN_ASSERT(!is_frozen(*record) && !is_pinned(record->generation),
-               "a record that another thread may be reading is never changed");
+  CAIRN_ASSERT(may_change(*record), "a record that another thread may be reading is never changed");
   const std::size_t before = record->footprint();
   record = memory_.resize(state, record, size);
   // A record moves only if its footprint changes. The flush must find it at its new place.
   if (const std::size_t after = record->footprint(); after != before && is_dirty(*record)) {
     dirty_.bytes += after - before;
-    current_.written[state][record->dirty_position] = record;
+    current_.written[state].records[record->dirty_position] = record;
   }
   return record;
 }
 
 Record* Generations::move_to_current(StateId state, Record* record, std::size_t size) {
   // The list grows first, so that running out of memory there leaves the record as it was.
-  TransientVector<Record*>& written = current_.written[state];
+  TransientVector<Record*>& written = current_.written[state].records;
   if (written.size() == written.capacity()) {
     written.reserve(1 + (written.size() * 3 / 2));
   }
-  if (is_clean(*record) && !is_pinned(record->generation)) {
+  if (may_change(*record)) {
     record = resize(state, record, size);
   } else {
-    const Address address{static_cast<KeyGroup>(record->group), 0, record->address()};
+    const Address address{static_cast<KeyGroup>(record->group), record->address()};
     Record* const copy = memory_.create(state, address, record->shape(), size);
     record->payload().copy(copy->data(), size);
     drop(state, record);
@@ -87,25 +112,25 @@ Record* Generations::move_to_current(StateId state, Record* record, std::size_t 
 }
 
 void Generations::add_to_dirty_list(StateId state, Record* record) {
-  TransientVector<Record*>& written = current_.written[state];
+  TransientVector<Record*>& written = current_.written[state].records;
   record->dirty_position = static_cast<std::uint32_t>(written.size());
   written.push_back(record);
-  record->generation = current_.number & kGenerationMask;
+  record->set_generation(current_.number);
   record->fresh = false;
   record->noted = false;
-  dirty_.bytes += record->footprint();
+  dirty_.bytes += bytes_held_by(*record);
   change_reserve(0, kReserveBytesPerRecord);
 }
 
 void Generations::make_clean(StateId state, Record* record) {
-  TransientVector<Record*>& written = current_.written[state];
+  TransientVector<Record*>& written = current_.written[state].records;
   CAIRN_ASSERT(record->dirty_position < written.size() && written[record->dirty_position] == record,
                "a dirty record is at its place in the dirty list");
   written.back()->dirty_position = record->dirty_position;
   written[record->dirty_position] = written.back();
   written.pop_back();
   record->generation = 0;
-  dirty_.bytes -= record->footprint();
+  dirty_.bytes -= bytes_held_by(*record);
   change_reserve(kReserveBytesPerRecord, 0);
 }
 
@@ -129,8 +154,47 @@ void Generations::note_emptied(StateId state, Record& dirty, std::uint32_t hash)
   }
 }
 
+/// A flush copies and sorts one key group at a time, and hashes each key for a file's filter.
+std::size_t Generations::inline_reserve_bytes() const {
+  constexpr std::size_t kFilterBytes = 8;
+  constexpr std::size_t kSortBytes = 64;
+  return kFilterBytes + (key_group_count_ < kSortBytes ? kSortBytes / key_group_count_ : 0);
+}
+
+void Generations::mark(StateId state, KeyGroup group, Subtable& subtable,
+                       const Subtable::Place& place, bool fresh) {
+  Written& written = current_.written[state];
+  if (subtable.changes == nullptr || subtable.changes->generation != current_.number) [[unlikely]] {
+    StateAccount& account = memory_.account_of(state);
+    subtable.changes =
+        written.inline_changes.emplace_back(OverheadAllocator<InlineChanges>(account).create(
+            account, inline_mutexes_.at(group % inline_mutexes_.size()), group, current_.number,
+            subtable.changes));
+    // Even one entry keeps a bucket and the row of shards in memory.
+    dirty_.bytes += place.shard->bucket_bytes + (2 * sizeof(Shard));
+  }
+  InlineChanges& changes = *subtable.changes;
+  changes.mark(subtable.number_of(*place.shard), *place.shard, place.position, fresh);
+  ++written.inline_count;
+  const std::size_t bytes = index_bytes_for(place.shard->slot_bytes);
+  changes.dirty_bytes += bytes;
+  dirty_.bytes += bytes;
+  change_reserve(0, inline_reserve_bytes());
+}
+
+void Generations::unmark(StateId state, InlineChanges& changes, std::size_t shard, Position at) {
+  // The shard's slots may have become wider since, so the entry gives back the average.
+  const std::size_t bytes = changes.dirty_bytes / changes.count();
+  changes.unmark(shard, at);
+  --current_.written[state].inline_count;
+  changes.dirty_bytes -= bytes;
+  dirty_.bytes -= bytes;
+  change_reserve(inline_reserve_bytes(), 0);
+}
+
 std::shared_ptr<const GenerationRecords> Generations::freeze() {
-  CAIRN_ASSERT(current_.number < kGenerationMask, "a generation's number fits into a record");
+  CAIRN_ASSERT(current_.number + 1 < GenerationNumber{1} << Record::kGenerationBits,
+               "a generation's number fits into a record");
   // All that can run out of memory comes before the first change.
   auto generation = std::make_shared<GenerationRecords>(GenerationRecords{current_.number + 1});
   generation->written.resize(entries_.size());
@@ -138,12 +202,13 @@ std::shared_ptr<const GenerationRecords> Generations::freeze() {
   frozen_.emplace_back();
 
   std::swap(*generation, current_);
+  dirty_.generation = generation;
   frozen_bytes_ += dirty_.bytes;
   frozen_.back() = std::exchange(dirty_, {});
   return generation;
 }
 
-std::vector<Generations::Emptied> Generations::release_oldest() {
+Generations::Released Generations::release_oldest() {
   CAIRN_ASSERT(any_frozen(), "only a frozen generation is released");
   reclaimer_.retire_later(std::move(frozen_.front().replaced), current_.number);
   Bookkeeping oldest = std::move(frozen_.front());
@@ -152,7 +217,7 @@ std::vector<Generations::Emptied> Generations::release_oldest() {
   frozen_bytes_ -= oldest.bytes;
   memory_.change_reserve(oldest.reserve_bytes, 0);
   released_entries_ = std::move(oldest.entries);
-  return std::move(oldest.emptied);
+  return {std::move(oldest.generation), std::move(oldest.emptied)};
 }
 
 GenerationNumber Generations::pin() {

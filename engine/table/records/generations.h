@@ -1,19 +1,33 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <vector>
 
+#include "engine/support/assert.h"
+#include "engine/table/records/inline_changes.h"
 #include "engine/table/records/reclaimer.h"
+#include "engine/table/records/subtable.h"
 
 namespace cairn::detail {
 
-/// The records that were written between two freezes. From the freeze until the generation is
-/// released, neither the lists nor the records change, so other threads may read them.
+/// What one generation wrote to one state.
+struct Written {
+  [[nodiscard]] bool empty() const { return records.empty() && inline_count == 0; }
+
+  TransientVector<Record*> records;                ///< The dirty list.
+  TransientVector<InlineChanges*> inline_changes;  ///< At most one for each key group.
+  std::size_t inline_count = 0;                    ///< The sum of their counts.
+};
+
+/// What was written between two freezes. From the freeze until the generation is released, neither
+/// the lists nor the records change, so other threads may read them.
 struct GenerationRecords {
   GenerationNumber number = 0;
-  std::vector<TransientVector<Record*>> written = {};  ///< By state.
+  std::vector<Written> written = {};  ///< By state.
 };
 
 /// Tracks which generation each record belongs to, and so whether a write may change it in place.
@@ -25,7 +39,7 @@ struct GenerationRecords {
 ///
 /// A record is also *pinned* while a snapshot may read it. Other threads read frozen and pinned
 /// records without a lock, so such a record is never changed: a write replaces it with a copy, and
-/// the original is freed later.
+/// the original is freed later. InlineChanges does the same job for inline entries.
 ///
 /// A function that returns a record may have moved it, and the old pointer is then not to be used.
 /// One thread at a time uses this class.
@@ -39,10 +53,17 @@ class Generations {
     std::uint32_t hash;
   };
 
-  Generations() = default;
+  /// What is left to do for a generation that has been released. The table must dispose of its
+  /// InlineChanges.
+  struct Released {
+    std::shared_ptr<const GenerationRecords> generation;
+    TransientVector<Emptied> emptied;
+  };
+
+  Generations(std::shared_ptr<PagePool> pool, std::size_t key_group_count)
+      : memory_(std::move(pool)), key_group_count_(key_group_count) {}
   Generations(const Generations&) = delete;
   Generations& operator=(const Generations&) = delete;
-  ~Generations();
 
   void add_state();
 
@@ -65,6 +86,11 @@ class Generations {
   }
   [[nodiscard]] bool any_pinned() const { return is_pinned(0); }
 
+  /// Whether no other thread may be reading the record.
+  [[nodiscard]] bool may_change(const Record& record) const {
+    return is_dirty(record) || (is_clean(record) && !is_pinned(record.generation));
+  }
+
   // Changing records.
 
   // These two make a record whose payload is not yet filled. The first makes a clean record.
@@ -73,12 +99,22 @@ class Generations {
   }
   Record* create_dirty(StateId state, const Address& address, Shape shape, std::size_t size);
 
+  /// Makes a record of Shape::slice, which takes a reference to the slice's buffer.
+  Record* create_dirty_slice(StateId state, const Address& address, const ListSlice& slice);
+
+  /// Enlarges the buffer of a record that `may_change`, and that shares it with no other.
+  ListBuffer* grow_list_buffer(StateId state, Record& record, std::size_t size);
+
+  /// Moves a record that `may_change` to another place in memory.
+  Record* relocate(StateId state, Record* record);
+
   /// Resizes a record that is neither frozen nor pinned, and keeps as much of the payload as fits.
   Record* resize(StateId state, Record* record, std::size_t size) {
     return size == record->size ? record : change_size(state, record, size);
   }
 
-  /// Moves any record into the current generation, by a copy if need be, and resizes it.
+  /// Moves a record into the current generation, by a copy if need be, and resizes it. The record
+  /// must not be a slice.
   Record* make_dirty(StateId state, Record* record, std::size_t size) {
     return is_dirty(*record) ? resize(state, record, size) : move_to_current(state, record, size);
   }
@@ -89,8 +125,20 @@ class Generations {
   /// Frees a record that the index no longer holds, now or once no other thread may read it.
   void drop(StateId state, Record* record);
 
+  /// The same for a part of an index, which belongs to no generation's writes.
+  void retire(StateId state, Record* record) { reclaimer_.retire(state, record, current_.number); }
+
   /// Has `release_oldest` report a dirty record as emptied, when its generation is released.
   void note_emptied(StateId state, Record& dirty, std::uint32_t hash);
+
+  // Changing inline entries.
+
+  /// Makes an inline entry dirty. No generation may have its slot marked.
+  void mark(StateId state, KeyGroup group, Subtable& subtable, const Subtable::Place& place,
+            bool fresh);
+
+  /// Takes a dirty inline entry out of the current generation, whose changes these are.
+  void unmark(StateId state, InlineChanges& changes, std::size_t shard, Position at);
 
   // The life of a generation.
 
@@ -98,7 +146,7 @@ class Generations {
   std::shared_ptr<const GenerationRecords> freeze();
 
   /// Makes the oldest frozen generation clean, now that it has been applied.
-  std::vector<Emptied> release_oldest();
+  Released release_oldest();
 
   /// Pins all records, directly after a freeze, until the result is given to `unpin`.
   GenerationNumber pin();
@@ -126,34 +174,34 @@ class Generations {
 
   [[nodiscard]] std::size_t dirty_bytes() const { return dirty_.bytes; }
 
-  /// The memory of the clean records, including those that `collect` has yet to free.
+  /// An estimate of the memory of the clean entries, including what `collect` has yet to free.
   [[nodiscard]] std::size_t clean_bytes() const {
-    return memory_.used_bytes() - memory_.overhead_bytes() - frozen_bytes_ - dirty_.bytes;
+    const std::size_t used = memory_.used_bytes();
+    return used - std::min(used, memory_.overhead_bytes() + frozen_bytes_ + dirty_.bytes);
   }
 
   // These two are for checking the table.
 
-  [[nodiscard]] std::span<Record* const> dirty_records(StateId state) const {
-    return current_.written[state];
-  }
+  [[nodiscard]] const Written& written(StateId state) const { return current_.written[state]; }
 
-  /// The memory of the records that have left the index, and that are not freed yet.
-  [[nodiscard]] std::size_t dropped_record_bytes(StateId state) const;
+  /// The records that have left the index, and that are not freed yet.
+  [[nodiscard]] std::vector<const Record*> dropped_records(StateId state) const;
 
  private:
   /// What the table needs in order to release a generation. No other thread sees it.
   struct Bookkeeping {
-    std::size_t bytes = 0;          // the generation's records, and `reserve_bytes`
+    std::size_t bytes = 0;          // the generation's entries, and `reserve_bytes`
     std::size_t reserve_bytes = 0;  // its lists, and the room that a flush needs to sort them
     DroppedRecords replaced = {};   // its records that later writes have dropped from the index
-    std::vector<Emptied> emptied = {};
+    TransientVector<Emptied> emptied = {};
+    std::shared_ptr<const GenerationRecords> generation = {};
     std::vector<std::int64_t> entries = {};  // by state, at the freeze
   };
 
-  void for_each_dropped(const auto& visit) const;
   Record* change_size(StateId state, Record* record, std::size_t size);
   Record* move_to_current(StateId state, Record* record, std::size_t size);
   void add_to_dirty_list(StateId state, Record* record);
+  [[nodiscard]] std::size_t inline_reserve_bytes() const;
   void change_reserve(std::size_t before, std::size_t after);
 
   GenerationRecords current_{.number = 1};
@@ -165,6 +213,10 @@ class Generations {
   std::deque<Bookkeeping> frozen_;  // oldest first
   std::size_t frozen_bytes_ = 0;
   std::vector<std::int64_t> released_entries_;
+  const std::size_t key_group_count_;
+
+  /// The mutexes of InlineChanges, by key group. Several spare the table most waits for a flush.
+  std::array<std::mutex, 32> inline_mutexes_;
 };
 
 }  // namespace cairn::detail

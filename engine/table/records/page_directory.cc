@@ -7,21 +7,14 @@ namespace {
 
 constexpr std::size_t kNodesPerLeaf = 128;
 
-/// The memory that a node is charged for, given that the arrays are about two thirds full.
-std::size_t node_bytes(std::string_view lower) { return 112 + lower.size(); }
-
 /// The last position whose key is not above `key`. The first key must not be above it.
-std::size_t last_not_above(const std::vector<KeyStart>& starts, const KeyStart& start,
+std::size_t last_not_above(std::span<const KeyStart> starts, const KeyStart& start,
                            std::string_view key, const auto& key_at) {
-  std::size_t first = 0;
-  for (std::size_t count = starts.size(); count > 1;) {
-    const std::size_t half = count / 2;
-    const KeyStart& middle = starts[first + half];
-    const bool above = middle == start ? key < key_at(first + half) : start < middle;
-    first += half * static_cast<std::size_t>(!above);
-    count -= half;
-  }
-  return first;
+  return partition_point(starts.size(),
+                         [&](std::size_t i) {
+                           return starts[i] == start ? key_at(i) <= key : starts[i] < start;
+                         }) -
+         1;
 }
 
 auto at_index(auto& items, std::size_t index) {
@@ -30,10 +23,10 @@ auto at_index(auto& items, std::size_t index) {
 
 }  // namespace
 
-PageDirectory::PageDirectory(Record* only_page)
-    : starts_{KeyStart("")},
-      leaves_{Leaf{starts_, {Node{only_page}}}},
-      bytes_(sizeof(PageDirectory) + node_bytes("")) {}
+PageDirectory::PageDirectory(StateAccount& account, Record* only_page)
+    : hand(account), starts_(1, KeyStart(""), account), leaves_(account) {
+  leaves_.push_back({starts_, {1, Node{.page = only_page, .lower = hand}, account}});
+}
 
 PageDirectory::Position PageDirectory::find(std::string_view key) const {
   const KeyStart start(key);
@@ -49,18 +42,30 @@ PageDirectory::Position PageDirectory::find(std::string_view key) const {
           })};
 }
 
+PageDirectory::Position PageDirectory::next_live(Position at) const {
+  at = next(at);
+  while (at != end() && (*this)[at].dead) {
+    const Leaf& leaf = leaves_[at.leaf];
+    at = leaf.dead_count == leaf.nodes.size() ? Position{at.leaf + 1, 0} : next(at);
+  }
+  return at;
+}
+
 PageDirectory::Position PageDirectory::add_after(Position at, std::string_view lower,
                                                  Record* page) {
   CAIRN_ASSERT((*this)[at].lower < lower, "the ranges of a map's pages rise");
-  Node node{.page = page,
-            .lower = std::string(lower)};  // first, since `lower` may be that of a node
+  const OverheadAllocator<char> allocator = hand.get_allocator();
+  // The node comes first, since `lower` may be that of a node which moves.
+  Node node{.page = page, .lower = OverheadString(lower, allocator)};
   if (Leaf& full = leaves_[at.leaf]; full.nodes.size() >= kNodesPerLeaf) {
     constexpr std::size_t kHalf = kNodesPerLeaf / 2;
-    Leaf upper{
-        {at_index(full.starts, kHalf), full.starts.end()},
-        {std::move_iterator(at_index(full.nodes, kHalf)), std::move_iterator(full.nodes.end())}};
+    Leaf upper{{at_index(full.starts, kHalf), full.starts.end(), allocator},
+               {std::move_iterator(at_index(full.nodes, kHalf)),
+                std::move_iterator(full.nodes.end()), allocator}};
+    upper.dead_count = static_cast<std::size_t>(std::ranges::count(upper.nodes, true, &Node::dead));
+    full.dead_count -= upper.dead_count;
     full.starts.erase(at_index(full.starts, kHalf), full.starts.end());
-    full.nodes.resize(kHalf);
+    full.nodes.erase(at_index(full.nodes, kHalf), full.nodes.end());
     full.nodes.shrink_to_fit();
     starts_.insert(at_index(starts_, at.leaf + 1), upper.starts.front());
     leaves_.insert(at_index(leaves_, at.leaf + 1), std::move(upper));
@@ -70,7 +75,6 @@ PageDirectory::Position PageDirectory::add_after(Position at, std::string_view l
   }
   Leaf& leaf = leaves_[at.leaf];
   ++at.index;
-  bytes_ += node_bytes(node.lower);
   leaf.starts.insert(at_index(leaf.starts, at.index), KeyStart(node.lower));
   leaf.nodes.insert(at_index(leaf.nodes, at.index), std::move(node));
   return at;
@@ -79,7 +83,7 @@ PageDirectory::Position PageDirectory::add_after(Position at, std::string_view l
 PageDirectory::Position PageDirectory::remove(Position at) {
   CAIRN_ASSERT(at != begin(), "the first page of a map starts at the empty key");
   Leaf& leaf = leaves_[at.leaf];
-  bytes_ -= node_bytes(leaf.nodes[at.index].lower);
+  set_dead(at, false);
   leaf.starts.erase(at_index(leaf.starts, at.index));
   leaf.nodes.erase(at_index(leaf.nodes, at.index));
   if (leaf.nodes.empty()) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/table/records/record.h"
+#include "engine/table/records/record_memory.h"
 
 namespace cairn::detail {
 
@@ -19,7 +19,11 @@ class PageDirectory {
     Record* page = nullptr;  ///< Null if nothing is known of the range.
     bool referenced = false;
     bool was_read = true;  ///< Since a generation last began to write the page.
-    std::string lower = {};
+
+    /// The page is whole, and has nothing but tombstones. Only `set_dead` may change this.
+    bool dead = false;
+
+    OverheadString lower;
   };
 
   /// Adding a node makes all other positions invalid. Removing a node makes the later ones invalid.
@@ -41,7 +45,7 @@ class PageDirectory {
                : nullptr;
   }
 
-  explicit PageDirectory(Record* only_page);
+  PageDirectory(StateAccount& account, Record* only_page);
 
   Node& operator[](Position at) { return leaves_[at.leaf].nodes[at.index]; }
   const Node& operator[](Position at) const { return leaves_[at.leaf].nodes[at.index]; }
@@ -59,6 +63,17 @@ class PageDirectory {
                         : Position{at.leaf - 1, leaves_[at.leaf - 1].nodes.size() - 1};
   }
 
+  /// As `next`, but passes over dead nodes, whole leaves of them in one step. A map that is trimmed
+  /// keeps its tombstones until they are flushed, and every scan would otherwise walk them again.
+  [[nodiscard]] Position next_live(Position at) const;
+
+  void set_dead(Position at, bool dead) {
+    if (Node& node = (*this)[at]; node.dead != dead) {
+      node.dead = dead;
+      dead ? ++leaves_[at.leaf].dead_count : --leaves_[at.leaf].dead_count;
+    }
+  }
+
   /// Returns the new node's position.
   Position add_after(Position at, std::string_view lower, Record* page);
 
@@ -71,23 +86,21 @@ class PageDirectory {
     }
   }
 
-  [[nodiscard]] std::size_t bytes() const { return bytes_; }
-
   GenerationNumber made_in = 0;  ///< A snapshot of this generation or a later one shares it.
   bool has_evicted = false;      ///< Whether any page has ever been evicted.
-  std::string hand;              ///< The key at which eviction continues.
+  OverheadString hand;           ///< The key at which eviction continues.
   GenerationNumber purged = 0;   ///< The newest released generation at the last purge.
 
  private:
   /// A leaf is never empty.
   struct Leaf {
-    std::vector<KeyStart> starts;
-    std::vector<Node> nodes;
+    OverheadVector<KeyStart> starts;
+    OverheadVector<Node> nodes;
+    std::size_t dead_count = 0;
   };
 
-  std::vector<KeyStart> starts_;  // of each leaf's first node
-  std::vector<Leaf> leaves_;
-  std::size_t bytes_;
+  OverheadVector<KeyStart> starts_;  // of each leaf's first node
+  OverheadVector<Leaf> leaves_;
 };
 
 }  // namespace cairn::detail

@@ -23,6 +23,15 @@ std::optional<std::string_view> PageList::Place::upper() const {
   return (*directory)[directory->next(node)].lower;
 }
 
+std::optional<std::string_view> PageList::Place::start_of_next_live() const {
+  if (directory == nullptr) {
+    return std::nullopt;
+  }
+  const Node next = directory->next_live(node);
+  return next != directory->end() ? std::optional<std::string_view>((*directory)[next].lower)
+                                  : std::nullopt;
+}
+
 PageList::Place PageList::find(std::string_view key) const {
   PageDirectory* const pages = directory();
   if (pages == nullptr) {
@@ -51,8 +60,9 @@ void PageList::evict_if_unread(Place& place) {
     return;
   }
   const bool was_read = std::exchange((*place.directory)[place.node].was_read, false);
-  if (!was_read && place.page != nullptr && cell_.generations.is_clean(*place.page)) {
-    cell_.generations.drop(cell_.state, place.page);
+  if (!was_read && place.page != nullptr && cell_.generations().is_clean(*place.page)) {
+    cell_.generations().drop(cell_.state, place.page);
+    place.directory->set_dead(place.node, false);
     set(place, nullptr);
   }
 }
@@ -60,7 +70,7 @@ void PageList::evict_if_unread(Place& place) {
 void PageList::set(Place& place, Record* page) {
   place.page = page;
   if (place.directory != nullptr) {
-    CAIRN_ASSERT(!cell_.generations.is_pinned(place.directory->made_in),
+    CAIRN_ASSERT(!cell_.generations().is_pinned(place.directory->made_in),
                  "a directory that a snapshot shares is copied before it is changed");
     (*place.directory)[place.node].page = page;
   } else {
@@ -69,7 +79,7 @@ void PageList::set(Place& place, Record* page) {
 }
 
 void PageList::replace(const Place& place, const std::vector<Piece>& pieces) {
-  Generations& generations = cell_.generations;
+  Generations& generations = cell_.generations();
   const bool dirty = place.page != nullptr && !generations.is_clean(*place.page);
   const auto make_page = [&](const Piece& piece) -> Record* {
     if (!piece.whole && piece.entries.empty()) {
@@ -77,19 +87,20 @@ void PageList::replace(const Place& place, const std::vector<Piece>& pieces) {
     }
     const Shape shape = piece.whole ? Shape::page : Shape::partial_page;
     Record* page =
-        dirty ? generations.create_dirty(cell_.state, cell_.address, shape, piece.entries.size())
-              : generations.create(cell_.state, cell_.address, shape, piece.entries.size());
+        dirty ? generations.create_dirty(cell_.state, cell_.address(), shape, piece.entries.size())
+              : generations.create(cell_.state, cell_.address(), shape, piece.entries.size());
     piece.entries.copy(page->data(), page->size);
     return page;
   };
 
   Place first = place;
   if (pieces.size() > 1 && first.directory == nullptr) {
-    first.directory = &set_directory(std::make_unique<PageDirectory>(place.page));
+    first.directory = &set_directory(PageDirectory(account(), place.page));
   }
+  first.note_live_entry();
   set(first, make_page(pieces.front()));
   for (std::size_t i = 1; i < pieces.size(); ++i) {
-    first.node = add_node(*first.directory, first.node, pieces[i].lower, make_page(pieces[i]));
+    first.node = first.directory->add_after(first.node, pieces[i].lower, make_page(pieces[i]));
   }
   if (place.page != nullptr) {
     generations.drop(cell_.state, place.page);
@@ -101,73 +112,61 @@ void PageList::drop_empty(const Place& place) {
     merge_empty(*place.directory, place.node);
   }
   simplify();
+  cell_.shrink_shard_if_sparse();
 }
 
 void PageList::purge() {
   unshare();
   PageDirectory* const pages = directory();
   // Many pages of one map may have been emptied, and one walk for each release finds them all.
-  if (pages != nullptr && pages->purged != cell_.generations.released()) {
-    pages->purged = cell_.generations.released();
+  if (pages != nullptr && pages->purged != cell_.generations().released()) {
+    pages->purged = cell_.generations().released();
     for (Node node = PageDirectory::begin(); node != pages->end();) {
       node = is_useless((*pages)[node].page) ? merge_empty(*pages, node) : pages->next(node);
     }
   }
   simplify();
+  cell_.shrink_shard_if_sparse();
 }
 
 bool PageList::evict(std::size_t target_bytes) {
   PageDirectory& pages = *directory();
   Node node = pages.find(pages.hand);
-  while (node != pages.end() && cell_.generations.memory().used_bytes() > target_bytes) {
+  while (node != pages.end() && cell_.generations().memory().used_bytes() > target_bytes) {
     Record*& page = pages[node].page;
-    if (page != nullptr && cell_.generations.is_clean(*page) &&
+    if (page != nullptr && cell_.generations().is_clean(*page) &&
         !std::exchange(pages[node].referenced, false)) {
-      cell_.generations.drop(cell_.state, std::exchange(page, nullptr));
+      cell_.generations().drop(cell_.state, std::exchange(page, nullptr));
+      pages.set_dead(node, false);  // since it may take over the range of an evicted neighbour
       pages.has_evicted = true;
     }
     const bool joins_previous = page == nullptr && node != PageDirectory::begin() &&
                                 pages[pages.previous(node)].page == nullptr;
-    node = joins_previous ? remove_node(pages, node) : pages.next(node);
+    node = joins_previous ? pages.remove(node) : pages.next(node);
   }
   const bool finished = node == pages.end();
-  pages.hand = finished ? "" : pages[node].lower;
+  pages.hand = finished ? "" : std::string_view(pages[node].lower);
   simplify();
   return finished;
 }
 
 void PageList::copy_pinned_directory() {
   if (const PageDirectory* pages = directory();
-      pages != nullptr && cell_.generations.is_pinned(pages->made_in)) {
+      pages != nullptr && cell_.generations().is_pinned(pages->made_in)) {
     Record* const old = cell_.record();
-    set_directory(std::make_unique<PageDirectory>(*pages));
-    cell_.generations.drop(cell_.state, old);
+    set_directory(*pages);
+    cell_.generations().drop(cell_.state, old);
   }
 }
 
-PageDirectory& PageList::set_directory(std::unique_ptr<PageDirectory> pages) {
-  pages->made_in = cell_.generations.current();
-  Record* head = cell_.generations.create(cell_.state, cell_.address, Shape::directory,
-                                          sizeof(PageDirectory::Head));
-  head->set_trailer(PageDirectory::Head{pages.get()});
+PageDirectory& PageList::set_directory(PageDirectory pages) {
+  pages.made_in = cell_.generations().current();
+  PageDirectory* const own = OverheadAllocator<PageDirectory>(account()).create(std::move(pages));
+  Record* head = cell_.generations().create(cell_.state, cell_.address(), Shape::directory,
+                                            sizeof(PageDirectory::Head));
+  head->set_trailer(PageDirectory::Head{own});
   cell_.set(head);
-  cell_.generations.memory().change_overhead(cell_.state, 0, pages->bytes());
-  return *pages.release();
-}
-
-PageList::Node PageList::add_node(PageDirectory& directory, Node after, std::string_view lower,
-                                  Record* page) {
-  const std::size_t before = directory.bytes();
-  const Node added = directory.add_after(after, lower, page);
-  cell_.generations.memory().change_overhead(cell_.state, before, directory.bytes());
-  return added;
-}
-
-PageList::Node PageList::remove_node(PageDirectory& directory, Node node) {
-  const std::size_t before = directory.bytes();
-  const Node next = directory.remove(node);
-  cell_.generations.memory().change_overhead(cell_.state, before, directory.bytes());
-  return next;
+  return *own;
 }
 
 /// Lets a whole neighbour take over the range of an empty page. A partial neighbour cannot, since
@@ -175,19 +174,21 @@ PageList::Node PageList::remove_node(PageDirectory& directory, Node node) {
 PageList::Node PageList::merge_empty(PageDirectory& directory, Node node) {
   const Node next = directory.next(node);
   if (node != PageDirectory::begin() && is_whole(directory[directory.previous(node)].page)) {
-    cell_.generations.drop(cell_.state, directory[node].page);
-    return remove_node(directory, node);
+    cell_.generations().drop(cell_.state, directory[node].page);
+    return directory.remove(node);
   }
   if (next != directory.end() && is_whole(directory[next].page)) {
-    cell_.generations.drop(cell_.state, std::exchange(directory[node].page, directory[next].page));
-    remove_node(directory, next);
+    cell_.generations().drop(cell_.state,
+                             std::exchange(directory[node].page, directory[next].page));
+    directory.set_dead(node, directory[next].dead);
+    directory.remove(next);
     return node;
   }
   return next;
 }
 
 bool PageList::is_useless(const Record* page) const {
-  return is_whole(page) && cell_.generations.is_clean(*page) && !has_live_entry(page->payload());
+  return is_whole(page) && cell_.generations().is_clean(*page) && !has_live_entry(page->payload());
 }
 
 /// Removes a directory that has only one page, and a lone empty page of a resident subtable.
@@ -198,14 +199,14 @@ void PageList::simplify() {
     if (only == nullptr) {
       // The whole map has been evicted, so a miss no longer means that it is empty.
       cell_.subtable.resident = false;
-      cell_.remove();
+      cell_.vacate();
       return;
     }
-    cell_.generations.drop(cell_.state, cell_.record());
+    cell_.generations().drop(cell_.state, cell_.record());
     cell_.set(only);
   }
   if (cell_.subtable.resident && is_useless(cell_.record())) {
-    cell_.remove();
+    cell_.vacate();
   }
 }
 

@@ -25,6 +25,20 @@ class PageList {
     [[nodiscard]] bool whole() const { return page != nullptr && page->shape() == Shape::page; }
     [[nodiscard]] std::string_view lower() const;
     [[nodiscard]] std::optional<std::string_view> upper() const;
+
+    /// As `upper`, but beyond the following pages that are known to have no live entry.
+    [[nodiscard]] std::optional<std::string_view> start_of_next_live() const;
+
+    // Scans find out which whole pages have nothing but tombstones, and puts take that back.
+    void note_no_live_entry() const { set_dead(true); }
+    void note_live_entry() const { set_dead(false); }
+
+   private:
+    void set_dead(bool dead) const {
+      if (directory != nullptr) {
+        directory->set_dead(node, dead);
+      }
+    }
   };
 
   /// The contents for a new page, whose range reaches from `lower` to the next piece.
@@ -68,7 +82,7 @@ class PageList {
   /// Gives the map a directory of its own, if a snapshot shares the present one. This must precede
   /// every change, or the snapshot would see the change.
   void unshare() {
-    if (cell_.generations.any_pinned()) [[unlikely]] {
+    if (cell_.generations().any_pinned()) [[unlikely]] {
       copy_pinned_directory();
     }
   }
@@ -78,10 +92,11 @@ class PageList {
 
   [[nodiscard]] PageDirectory* directory() const { return PageDirectory::of(cell_.record()); }
   void copy_pinned_directory();
-  PageDirectory& set_directory(std::unique_ptr<PageDirectory> pages);
+  PageDirectory& set_directory(PageDirectory pages);
+  [[nodiscard]] StateAccount& account() const {
+    return cell_.generations().memory().account_of(cell_.state);
+  }
 
-  Node add_node(PageDirectory& directory, Node after, std::string_view lower, Record* page);
-  Node remove_node(PageDirectory& directory, Node node);
   Node merge_empty(PageDirectory& directory, Node node);
   [[nodiscard]] bool is_useless(const Record* page) const;
   void simplify();

@@ -61,12 +61,13 @@ std::optional<std::string_view> PagedMap::get(std::string_view key, std::string&
     load(place, "");
     return get(key, buffer);
   }
-  const bool found = cell_.backing->get(cell_.state, cell_.address, key, buffer);
+  const bool found = cell_.table.backing->get(cell_.state, cell_.address(), key, buffer);
   if (place.page == nullptr) {
-    pages_.set(place, cell_.generations.create(cell_.state, cell_.address, Shape::partial_page, 0));
+    pages_.set(place,
+               cell_.generations().create(cell_.state, cell_.address(), Shape::partial_page, 0));
   }
   // A flush may be reading a frozen page, so the answer is not cached there.
-  if (!cell_.generations.is_frozen(*place.page)) {
+  if (!cell_.generations().is_frozen(*place.page)) {
     const PageEntry cached = found ? PageEntry{0, key, buffer} : PageEntry{PageEntry::kErased, key};
     splice(place, entry.offset(), 0, &cached);
     split_if_large(place);
@@ -74,20 +75,20 @@ std::optional<std::string_view> PagedMap::get(std::string_view key, std::string&
   return found ? std::optional<std::string_view>(buffer) : std::nullopt;
 }
 
-void PagedMap::set(std::string_view key, std::optional<std::string_view> value) {
+bool PagedMap::set(std::string_view key, std::optional<std::string_view> value) {
   if (!value && known_empty()) {
-    return;
+    return false;
   }
   pages_.unshare();
   Place place = pages_.find(key);
-  const bool was_dirty = place.page != nullptr && cell_.generations.is_dirty(*place.page);
+  const bool was_dirty = place.page != nullptr && cell_.generations().is_dirty(*place.page);
   PageReader old(place.page != nullptr ? place.page->payload() : "");
   bool found = old.seek(key);
   const bool known_absent = found ? old->is(PageEntry::kErased) : place.whole() || known_empty();
   const bool erases_nothing = !value && known_absent;
   const bool repeats_value = value && found && !known_absent && same_bytes(old->value, *value);
   if (erases_nothing || repeats_value) {
-    return;  // Nothing changes, as when a timer is registered again.
+    return false;
   }
   cell_.count_entries(value ? static_cast<int>(known_absent) : -1);
   if (!was_dirty) {
@@ -100,15 +101,16 @@ void PagedMap::set(std::string_view key, std::optional<std::string_view> value) 
       found && old->is(PageEntry::kDirty) ? old->is(PageEntry::kFresh) : known_absent;
   const std::size_t old_size = found ? old->encoded_size() : 0;
   if (value) {
+    place.note_live_entry();
     const auto flags = PageEntry::kDirty | (fresh ? PageEntry::kFresh : 0);
     const PageEntry entry{static_cast<std::uint8_t>(flags), key, *value};
     if (entry.encoded_size() == old_size) {
       entry.encode(place.page->data() + old.offset());
-      return;
+      return true;
     }
     splice(place, old.offset(), old_size, &entry);
     split_if_large(place);
-    return;
+    return true;
   }
   // A fresh entry never reached the backing, so its tombstone is not flushed. A partial page keeps
   // the tombstone even so: the backing may hold an older entry that a frozen generation erases.
@@ -116,6 +118,7 @@ void PagedMap::set(std::string_view key, std::optional<std::string_view> value) 
   const PageEntry erased{static_cast<std::uint8_t>(flags), key};
   splice(place, old.offset(), old_size, fresh && place.whole() ? nullptr : &erased);
   after_erase(place);
+  return true;
 }
 
 void PagedMap::scan(std::string_view from, EntryBatch& batch) {
@@ -130,12 +133,16 @@ void PagedMap::scan(std::string_view from, EntryBatch& batch) {
     if (!from.empty()) {
       entry.seek(from);
     }
+    const std::size_t room_before = batch.room();
     for (; entry.valid(); entry.next()) {
       if (!entry->is(PageEntry::kErased) && !batch.add(entry->key, entry->value)) {
         return;
       }
     }
-    const auto upper = place.upper();
+    if (batch.room() == room_before && !has_live_entry(place.page->payload())) {
+      place.note_no_live_entry();
+    }
+    const auto upper = place.start_of_next_live();
     if (!upper) {
       break;
     }
@@ -146,10 +153,10 @@ void PagedMap::scan(std::string_view from, EntryBatch& batch) {
 }
 
 void PagedMap::make_dirty(Place& place) {
-  Generations& generations = cell_.generations;
+  Generations& generations = cell_.generations();
   const bool fresh = known_empty();
   if (place.page == nullptr) {
-    pages_.set(place, generations.create_dirty(cell_.state, cell_.address,
+    pages_.set(place, generations.create_dirty(cell_.state, cell_.address(),
                                                fresh ? Shape::page : Shape::partial_page, 0));
   }
   pages_.set(place, generations.make_dirty(cell_.state, place.page, place.page->size));
@@ -161,13 +168,13 @@ void PagedMap::make_dirty(Place& place) {
 /// Replaces `old_size` bytes of a page that is not frozen with an entry, or with nothing.
 void PagedMap::splice(Place& place, std::size_t offset, std::size_t old_size,
                       const PageEntry* entry) {
-  CAIRN_ASSERT(!cell_.generations.is_frozen(*place.page) && offset + old_size <= place.page->size,
+  CAIRN_ASSERT(!cell_.generations().is_frozen(*place.page) && offset + old_size <= place.page->size,
                "a splice stays within a page that is not frozen");
   const std::size_t new_size = entry != nullptr ? entry->encoded_size() : 0;
   const std::size_t tail = place.page->size - offset - old_size;
   const std::size_t page_size = offset + new_size + tail;
   if (new_size > old_size) {
-    pages_.set(place, cell_.generations.resize(cell_.state, place.page, page_size));
+    pages_.set(place, cell_.generations().resize(cell_.state, place.page, page_size));
   }
   char* const start = place.page->data() + offset;
   if (new_size != old_size) {
@@ -177,7 +184,7 @@ void PagedMap::splice(Place& place, std::size_t offset, std::size_t old_size,
     entry->encode(start);
   }
   if (new_size < old_size) {
-    pages_.set(place, cell_.generations.resize(cell_.state, place.page, page_size));
+    pages_.set(place, cell_.generations().resize(cell_.state, place.page, page_size));
   }
 }
 
@@ -194,7 +201,7 @@ void PagedMap::split_if_large(const Place& place) {
 }
 
 void PagedMap::after_erase(const Place& place) {
-  Generations& generations = cell_.generations;
+  Generations& generations = cell_.generations();
   if (!place.whole()) {
     split_if_large(place);
   } else if (place.page->size == 0 && (place.page->fresh || !generations.any_frozen())) {
@@ -202,7 +209,7 @@ void PagedMap::after_erase(const Place& place) {
     generations.make_clean(cell_.state, place.page);
     pages_.drop_empty(place);
   } else if (!has_live_entry(place.page->payload())) {
-    generations.note_emptied(cell_.state, *place.page, cell_.address.hash);
+    generations.note_emptied(cell_.state, *place.page, cell_.key.hash);
   }
 }
 
@@ -211,7 +218,7 @@ void PagedMap::after_erase(const Place& place) {
 void PagedMap::merge_stored(const Place& place, std::string_view from,
                             const auto& for_each_stored) {
   std::string overlay(place.page != nullptr ? place.page->payload() : "");
-  if (place.page != nullptr && !cell_.generations.is_dirty(*place.page)) {
+  if (place.page != nullptr && !cell_.generations().is_dirty(*place.page)) {
     clear_old_flags(overlay.data(), overlay.size(), /*whole_range=*/false);
   }
   PageReader own(overlay);
@@ -264,9 +271,9 @@ void PagedMap::merge_stored(const Place& place, std::string_view from,
 }
 
 void PagedMap::load(const Place& place, std::string_view from) {
-  CAIRN_ASSERT(cell_.backing != nullptr, "a table without a backing has every page whole");
+  CAIRN_ASSERT(cell_.table.backing != nullptr, "a table without a backing has every page whole");
   merge_stored(place, from, [&](const auto& visit) {
-    cell_.backing->scan(cell_.state, cell_.address, from, place.upper(), std::cref(visit));
+    cell_.table.backing->scan(cell_.state, cell_.address(), from, place.upper(), std::cref(visit));
   });
 }
 

@@ -30,8 +30,9 @@ class PagedMap {
   /// The result is valid until the table or `buffer` next changes.
   std::optional<std::string_view> get(std::string_view key, std::string& buffer);
 
-  /// Writes an entry, or erases it. Neither reads the disk.
-  void set(std::string_view key, std::optional<std::string_view> value);
+  /// Writes an entry, or erases it. Neither reads the disk. Returns false if the table could tell
+  /// that this changes nothing.
+  bool set(std::string_view key, std::optional<std::string_view> value);
 
   /// Fills `batch` with the entries from `from` on.
   void scan(std::string_view from, EntryBatch& batch);
@@ -45,7 +46,7 @@ class PagedMap {
   [[nodiscard]] bool known_empty() const {
     return cell_.record() == nullptr && cell_.subtable.resident;
   }
-  [[nodiscard]] std::size_t page_bytes() const { return cell_.subtable.page_bytes; }
+  [[nodiscard]] std::size_t page_bytes() const { return cell_.table.thresholds.page_bytes; }
   void make_dirty(Place& place);
   void splice(Place& place, std::size_t offset, std::size_t old_size, const PageEntry* entry);
   void split_if_large(const Place& place);

@@ -1,6 +1,5 @@
 #include "engine/table/records/record_memory.h"
 
-#include <cstdlib>
 #include <new>
 
 #include "engine/support/assert.h"
@@ -9,33 +8,37 @@
 namespace cairn::detail {
 namespace {
 
-/// The free lists hold at most twice what one step of eviction frees.
-constexpr std::size_t kMostFreeListBytes = std::size_t{512} << 10;
+std::size_t list_footprint_for(std::size_t size) {
+  return footprint_for(sizeof(ListBuffer) + size + (size / 8));
+}
 
 }  // namespace
 
-Record* RecordMemory::allocate(Record* old, std::size_t footprint) {
-  any_huge_ |= footprint > kMaxValueBytes / 2;
-  void* memory = old == nullptr ? free_lists_.take(footprint) : nullptr;
-  if (memory == nullptr) {
-    memory = std::realloc(old, footprint - Record::kAllocatorBytes);
+void* RecordMemory::reallocate(StateAccount& account, void* block, std::size_t before,
+                               std::size_t after) {
+  CAIRN_ASSERT(account.bytes >= before, "a block is freed once");
+  any_huge_ |= after > kMaxValueBytes / 2;
+  if (before == 0) {
+    block = heap_.allocate(after);
+  } else if (after == 0) {
+    heap_.free(std::exchange(block, nullptr), before);
+  } else {
+    block = heap_.resize(block, before, after);
   }
-  // The index has no room for the high bits of a pointer.
-  if (memory == nullptr || reinterpret_cast<std::uintptr_t>(memory) >> Record::kPointerBits != 0) {
-    throw std::bad_alloc();
-  }
-  return static_cast<Record*>(memory);
+  // The unsigned difference wraps around if the size shrinks, and the sums still come out right.
+  used_bytes_ += after - before;
+  account.bytes += after - before;
+  return block;
 }
 
 Record* RecordMemory::create(StateId state, const Address& address, Shape shape, std::size_t size) {
   const std::size_t footprint = Record::footprint_of(address.bytes.size() + size, /*grows=*/false);
-  auto* record = new (allocate(nullptr, footprint)) Record{};
+  auto* record = new (reallocate(account_of(state), nullptr, 0, footprint)) Record{};
   record->group = address.group & 0x7FFFU;
   record->set_shape(shape);
   record->address_size = static_cast<std::uint32_t>(address.bytes.size());
   record->size = static_cast<std::uint32_t>(size);
   copy_bytes(address.bytes, record->address_data());
-  charge(state, 0, footprint);
   return record;
 }
 
@@ -44,27 +47,57 @@ Record* RecordMemory::resize(StateId state, Record* record, std::size_t size) {
   const bool grows = record->grows || (size > record->size && record->size > 0);
   const std::size_t after = Record::footprint_of(record->address_size + size, grows);
   if (after != before) {
-    record = allocate(record, after);
-    charge(state, before, after);
+    record = static_cast<Record*>(reallocate(account_of(state), record, before, after));
   }
   record->grows = grows;
   record->size = static_cast<std::uint32_t>(size);
   return record;
 }
 
-void RecordMemory::free(StateId state, Record* record) {
-  if (const PageDirectory* directory = PageDirectory::of(record)) {
-    change_overhead(state, directory->bytes(), 0);
-    delete directory;
-  }
-  CAIRN_ASSERT(record_bytes_of(state) >= record->footprint(), "a record is freed once");
-  charge(state, record->footprint(), 0);
-  free_lists_.give(record, record->footprint(), std::min(used_bytes_ / 64, kMostFreeListBytes));
+Record* RecordMemory::relocate(Record* record) {
+  return static_cast<Record*>(heap_.resize(record, record->footprint(), record->footprint()));
 }
 
-void RecordMemory::destroy(Record* record) {
-  delete PageDirectory::of(record);
-  std::free(record);
+void RecordMemory::free(StateId state, Record* record) {
+  StateAccount& account = account_of(state);
+  if (PageDirectory* directory = PageDirectory::of(record)) {
+    OverheadAllocator<PageDirectory>(account).dispose(directory);
+  } else if (ListBuffer* buffer = record->list_buffer()) {
+    if (--buffer->references == 0) {
+      reallocate(account, buffer, buffer->footprint(), 0);
+    }
+  }
+  reallocate(account, record, record->footprint(), 0);
+}
+
+ListBuffer* RecordMemory::create_list_buffer(StateId state, std::size_t size) {
+  const std::size_t footprint = list_footprint_for(size);
+  return new (reallocate(account_of(state), nullptr, 0, footprint))
+      ListBuffer{0, static_cast<std::uint32_t>(footprint - sizeof(ListBuffer))};
+}
+
+ListBuffer* RecordMemory::grow_list_buffer(StateId state, ListBuffer* buffer, std::size_t size) {
+  CAIRN_ASSERT(buffer->references == 1, "a buffer that several records share never moves");
+  const std::size_t footprint = list_footprint_for(size);
+  buffer = static_cast<ListBuffer*>(
+      reallocate(account_of(state), buffer, buffer->footprint(), footprint));
+  buffer->capacity = static_cast<std::uint32_t>(footprint - sizeof(ListBuffer));
+  return buffer;
+}
+
+void* RecordMemory::allocate_overhead(StateAccount& account, std::size_t bytes) {
+  const std::size_t footprint = footprint_for(bytes);
+  void* const block = reallocate(account, nullptr, 0, footprint);
+  overhead_bytes_ += footprint;
+  account.overhead_bytes += footprint;
+  return block;
+}
+
+void RecordMemory::free_overhead(StateAccount& account, void* block, std::size_t bytes) {
+  const std::size_t footprint = footprint_for(bytes);
+  reallocate(account, block, footprint, 0);
+  overhead_bytes_ -= footprint;
+  account.overhead_bytes -= footprint;
 }
 
 }  // namespace cairn::detail

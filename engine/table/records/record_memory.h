@@ -1,18 +1,33 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <string>
 #include <vector>
 
-#include "engine/table/allocator.h"
+#include "engine/table/memory/slab_heap.h"
 #include "engine/table/records/record.h"
 
 namespace cairn::detail {
 
-/// Allocates and frees the records of one table, and counts all the memory that the table uses.
-/// It knows nothing of who may still read a record; Generations and Reclaimer decide that.
+class RecordMemory;
+
+/// The memory of one state.
+struct StateAccount {
+  RecordMemory& memory;
+  std::size_t bytes = 0;
+  std::size_t overhead_bytes = 0;  ///< The part of `bytes` that eviction cannot free directly.
+};
+
+/// Allocates and frees all that one table holds, and counts the memory. It knows nothing of who may
+/// still read a record; Generations and Reclaimer decide that. Destroying it frees everything, so
+/// the objects that live in its memory need not be destroyed one by one.
 class RecordMemory {
  public:
-  void add_state() { states_.emplace_back(); }
+  explicit RecordMemory(std::shared_ptr<PagePool> pool) : heap_(std::move(pool)) {}
+
+  void add_state() { states_.push_back(std::make_unique<StateAccount>(StateAccount{*this})); }
+  [[nodiscard]] StateAccount& account_of(StateId state) const { return *states_[state]; }
 
   /// Makes a record that belongs to no generation. Its payload is not yet filled.
   Record* create(StateId state, const Address& address, Shape shape, std::size_t size);
@@ -20,52 +35,82 @@ class RecordMemory {
   /// Changes the size of the payload, and keeps as much of it as fits. The record may move.
   Record* resize(StateId state, Record* record, std::size_t size);
 
-  /// Frees a record, and its directory if it has one.
+  /// Moves a record to another place in memory.
+  Record* relocate(Record* record);
+
+  /// Frees a record, with its directory or its share of a list's buffer.
   void free(StateId state, Record* record);
 
-  /// Frees a record, or null, without counting that. It is for a table that is being destroyed.
-  static void destroy(Record* record);
+  /// Makes a buffer without references, with room for `size` bytes and some more.
+  ListBuffer* create_list_buffer(StateId state, std::size_t size);
 
-  /// Counts a change in a state's overhead: the memory of its indexes and directories, which
-  /// eviction cannot free directly.
-  void change_overhead(StateId state, std::size_t before, std::size_t after) {
-    overhead_bytes_ += after - before;
-    states_[state].overhead_bytes += after - before;
-    charge(state, before, after);
-  }
+  /// Gives a buffer that only one record refers to that much room. The buffer may move.
+  ListBuffer* grow_list_buffer(StateId state, ListBuffer* buffer, std::size_t size);
+
+  // These two are for OverheadAllocator.
+  void* allocate_overhead(StateAccount& account, std::size_t bytes);
+  void free_overhead(StateAccount& account, void* block, std::size_t bytes);
 
   /// Counts a change in the memory that is set aside for flushes, which belongs to no state.
   void change_reserve(std::size_t before, std::size_t after) { used_bytes_ += after - before; }
 
   [[nodiscard]] std::size_t used_bytes() const { return used_bytes_; }
   [[nodiscard]] std::size_t overhead_bytes() const { return overhead_bytes_; }
-  [[nodiscard]] std::size_t bytes_of(StateId state) const { return states_[state].bytes; }
+  [[nodiscard]] std::size_t bytes_of(StateId state) const { return states_[state]->bytes; }
   [[nodiscard]] std::size_t record_bytes_of(StateId state) const {
-    return states_[state].bytes - states_[state].overhead_bytes;
+    return states_[state]->bytes - states_[state]->overhead_bytes;
   }
 
-  /// Whether any record has come near the limit of a list's size.
+  /// Whether any list or value has come near the limit of a list's size.
   [[nodiscard]] bool any_huge() const { return any_huge_; }
 
+  [[nodiscard]] SlabHeap& heap() { return heap_; }
+
  private:
-  struct StateBytes {
-    std::size_t bytes = 0;
-    std::size_t overhead_bytes = 0;  // the part of `bytes` that is not in records
-  };
-
-  /// The unsigned difference wraps around if the size shrinks, and the sums still come out right.
-  void charge(StateId state, std::size_t before, std::size_t after) {
-    used_bytes_ += after - before;
-    states_[state].bytes += after - before;
-  }
-
-  Record* allocate(Record* old, std::size_t footprint);
+  /// Allocates, resizes or frees a block, and counts that. A block without bytes is null.
+  void* reallocate(StateAccount& account, void* block, std::size_t before, std::size_t after);
 
   std::size_t used_bytes_ = 0;
   bool any_huge_ = false;
   std::size_t overhead_bytes_ = 0;
-  std::vector<StateBytes> states_;
-  FreeLists free_lists_;
+  std::vector<std::unique_ptr<StateAccount>> states_;
+  SlabHeap heap_;
 };
+
+/// Gives containers their memory from a table's heap, and counts it as a state's overhead.
+template <typename T>
+struct OverheadAllocator {
+  using value_type = T;
+
+  // NOLINTBEGIN(google-explicit-constructor): containers convert their allocators.
+  OverheadAllocator(StateAccount& own) : account(&own) {}
+  template <typename Other>
+  OverheadAllocator(OverheadAllocator<Other> other) : account(other.account) {}
+  // NOLINTEND(google-explicit-constructor)
+
+  T* allocate(std::size_t count) {
+    return static_cast<T*>(account->memory.allocate_overhead(*account, count * sizeof(T)));
+  }
+  void deallocate(T* block, std::size_t count) {
+    account->memory.free_overhead(*account, block, count * sizeof(T));
+  }
+
+  template <typename... Arguments>
+  T* create(Arguments&&... arguments) {
+    return new (allocate(1)) T(std::forward<Arguments>(arguments)...);
+  }
+  void dispose(T* object) {
+    object->~T();
+    deallocate(object, 1);
+  }
+
+  friend bool operator==(OverheadAllocator, OverheadAllocator) = default;
+
+  StateAccount* account;
+};
+
+template <typename T>
+using OverheadVector = std::vector<T, OverheadAllocator<T>>;
+using OverheadString = std::basic_string<char, std::char_traits<char>, OverheadAllocator<char>>;
 
 }  // namespace cairn::detail

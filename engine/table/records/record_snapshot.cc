@@ -5,21 +5,20 @@
 
 namespace cairn::detail {
 
-std::vector<const Record*> RecordSnapshot::records(StateId state, KeyGroup group) const {
-  std::vector<const Record*> found;
-  const auto add = [&](RecordIndex::Slot slot) {
-    CAIRN_ASSERT(slot.empty() || slot.record()->generation <= generation,
+Pieces RecordSnapshot::pieces(StateId state, KeyGroup group) const {
+  Pieces found;
+  const auto add = [&](IndexSlot slot, Position /*at*/) {
+    const Record* const record = slot.record_if_any();
+    CAIRN_ASSERT(record == nullptr || record->generation <= generation,
                  "a snapshot holds no later write");
-    if (const PageDirectory* directory = PageDirectory::of(slot.record())) {
-      directory->for_each_page([&](const Record* page) { found.push_back(page); });
-    } else if (!slot.empty() && slot.record()->shape() != Shape::absent) {
-      found.push_back(slot.record());
+    if (const PageDirectory* directory = PageDirectory::of(record)) {
+      directory->for_each_page([&](const Record* page) { found.all.emplace_back(page); });
+    } else if (record != nullptr ? record->shape() != Shape::absent : !slot.is_absent()) {
+      found.all.emplace_back(slot);
     }
   };
-  if (const auto& shards = subtable(state, group).shards) {
-    for (const RecordIndex::Shard& shard : *shards) {
-      for_each_prefetched(shard.all(), &RecordIndex::Slot::record, add);
-    }
+  for (const Shard& shard : subtable(state, group).shards) {
+    shard.for_each_with_records(add);
   }
   return found;
 }

@@ -2,15 +2,15 @@
 
 #include <optional>
 
-#include "engine/table/records/record_index.h"
+#include "engine/table/records/changes.h"
 
 namespace cairn::detail {
 
-/// The records behind a TableSnapshot. It shares the shards of each index with the table, which
-/// copies a shard before it changes it, and a pin keeps the records from being changed or freed.
+/// The entries behind a TableSnapshot. It shares the shards of each subtable with the table, which
+/// copies a shard before it changes it. A pin keeps shards and records from being changed or freed.
 struct RecordSnapshot {
   struct Shared {
-    std::shared_ptr<const RecordIndex::Shards> shards;
+    std::span<const Shard> shards;
     GenerationNumber written_in = 0;
   };
 
@@ -21,13 +21,13 @@ struct RecordSnapshot {
   }
 
   /// The values, lists and pages of a state and group. The pages of one map are adjacent, in order.
-  [[nodiscard]] std::vector<const Record*> records(StateId state, KeyGroup group) const;
+  [[nodiscard]] Pieces pieces(StateId state, KeyGroup group) const;
 
   KeyGroupRange key_groups;
   std::size_t bytes = 0;  ///< The table's memory at the time.
   GenerationNumber generation = 0;
-  std::vector<Shared> subtables = {};
-  std::optional<std::uint64_t> checksum = {};  ///< Of the records, if thorough checks are on.
+  TransientVector<Shared> subtables = {};
+  std::optional<std::uint64_t> checksum = {};  ///< Of the entries, if thorough checks are on.
 };
 
 }  // namespace cairn::detail

@@ -2,65 +2,102 @@
 
 #include <algorithm>
 
-#include "engine/support/assert.h"
-#include "engine/table/allocator.h"
 #include "engine/table/records/page_list.h"
 #include "engine/table/records/table_check.h"
 
 namespace cairn::detail {
-namespace {
-
-/// Eviction looks at this fraction of a subtable before it moves to the next, so all age alike.
-constexpr std::size_t kStepsPerRound = 32;
-
-/// A referenced record is spared once, so two rounds reach all. The rest allows for slots that
-/// moved, and for shards of different sizes.
-constexpr std::size_t kMaxRounds = 5;
-
-/// With fewer clean bytes than this fraction of the table, finding them costs too much.
-constexpr std::size_t kSmallestCleanFraction = 32;
-
-}  // namespace
-
-RecordTable::~RecordTable() {
-  for (const Subtable& subtable : subtables_) {
-    for (const RecordIndex::Shard& shard : subtable.index.shards()) {
-      for_each_prefetched(shard.all(), &RecordIndex::Slot::record, [](RecordIndex::Slot slot) {
-        if (const PageDirectory* directory = PageDirectory::of(slot.record())) {
-          directory->for_each_page(RecordMemory::destroy);
-        }
-        RecordMemory::destroy(slot.record());
-      });
-    }
-  }
-  note_freed_for_good(generations_.memory().used_bytes());
-}
 
 void RecordTable::add_state(bool empty) {
-  generations_.add_state();
-  const RecordIndex index(generations_, state_count(), thresholds_.records_per_shard);
-  subtables_.resize(subtables_.size() + group_count_,
-                    Subtable{index, empty, thresholds_.page_bytes});
-  held_all_.push_back(empty);
+  context_.generations.add_state();
+  subtables_.add_state(empty);
+  evictor_.add_state(empty);
+}
+
+void RecordTable::unshare(StateId state, Subtable& subtable, std::uint32_t hash) {
+  if (subtable.shards != nullptr) {
+    Index(context_, state, subtable).unshare(subtable.number_of(subtable.shard_of(hash)));
+  }
 }
 
 void RecordTable::release_through(GenerationNumber applied) {
-  while (generations_.released() < applied) {
-    for (const Generations::Emptied& emptied : generations_.release_oldest()) {
+  while (generations().released() < applied) {
+    const Generations::Released released = context_.generations.release_oldest();
+    for (StateId state = 0; state < released.generation->written.size(); ++state) {
+      for (InlineChanges* changes : released.generation->written[state].inline_changes) {
+        release_inline(state, *changes);
+      }
+    }
+    for (const Generations::Emptied& emptied : released.emptied) {
       purge(emptied);
     }
   }
 }
 
+/// Makes the inline entries of a released generation clean, and removes its tombstones from a
+/// resident subtable, so that they do not crowd out live entries.
+void RecordTable::release_inline(StateId state, InlineChanges& changes) {
+  Subtable& subtable = subtables_.at(state, changes.group);
+  InlineChanges** link = &subtable.changes;
+  while (*link != &changes) {
+    link = &(*link)->older;
+  }
+  *link = nullptr;
+  if (changes.has_tombstones && subtable.resident) {
+    Index index(context_, state, subtable);
+    changes.for_each_marked([&](std::size_t shard, Position at) {
+      if (subtable.shards[shard].slot(at).is_absent()) {
+        index.unshare(shard);
+        index.remove({{}, at, &subtable.shards[shard]});
+      }
+    });
+    for (Shard& shard : subtable.all_shards()) {
+      if (!generations().is_pinned(shard.made_in)) {
+        index.shrink_if_sparse(shard);
+      }
+    }
+  }
+  OverheadAllocator<InlineChanges>(context_.generations.memory().account_of(state))
+      .dispose(&changes);
+}
+
+/// Does the same for a record. The hash may find another record than the one that was emptied, for
+/// which the same steps are safe.
+void RecordTable::purge(const Generations::Emptied& emptied) {
+  Subtable& subtable = subtables_.at(emptied.state, emptied.group);
+  unshare(emptied.state, subtable, emptied.hash);
+  const Subtable::Place place = subtable.find_if(emptied.hash, [&](IndexSlot slot) {
+    return !slot.is_inline() && slot.hash() == emptied.hash &&
+           generations().is_clean(*slot.record());
+  });
+  if (!place.slot) {
+    return;
+  }
+  const std::string bytes(place.slot.record()->address());
+  Cell cell{context_, subtable, emptied.state, emptied.group, {bytes, emptied.hash}, place};
+  if (!cell.is_absent()) {
+    PageList(cell).purge();
+  } else if (subtable.resident) {
+    cell.remove();
+  }
+}
+
+bool RecordTable::collect(std::size_t most_records) {
+  constexpr std::size_t kEntriesPerStep = 4096;
+  return context_.generations.collect(most_records) || defragmenter_.step(kEntriesPerStep);
+}
+
 std::unique_ptr<RecordSnapshot> RecordTable::snapshot() {
   CAIRN_ASSERT(!has_backing(), "only a table that holds everything has snapshots");
   auto snapshot = std::make_unique<RecordSnapshot>(
-      RecordSnapshot{key_groups_, generations_.memory().used_bytes()});
-  snapshot->subtables.reserve(subtables_.size());
-  for (const Subtable& subtable : subtables_) {
-    snapshot->subtables.push_back({subtable.index.share(), subtable.written_in});
+      RecordSnapshot{key_groups(), generations().memory().used_bytes()});
+  snapshot->subtables.reserve(state_count() * key_groups().size());
+  for (StateId state = 0; state < state_count(); ++state) {
+    for (KeyGroup group = key_groups().first; group < key_groups().end; ++group) {
+      const Subtable& own = subtable(state, group);
+      snapshot->subtables.push_back({own.all_shards(), own.written_in});
+    }
   }
-  snapshot->generation = generations_.pin();
+  snapshot->generation = context_.generations.pin();
   if (is_worth_checking(*this)) {
     snapshot->checksum = checksum_of_contents(*snapshot);
   }
@@ -69,76 +106,17 @@ std::unique_ptr<RecordSnapshot> RecordTable::snapshot() {
 
 void RecordTable::release(std::unique_ptr<const RecordSnapshot> snapshot) {
   check_unchanged(*snapshot);
-  generations_.unpin(snapshot->generation);
-}
-
-/// Removes tombstones that the backing has had, so that they do not crowd out live records. The
-/// hash may find another record than the one that was emptied, for which the same steps are safe.
-void RecordTable::purge(const Generations::Emptied& emptied) {
-  Subtable& subtable = subtable_of(emptied.state, emptied.group);
-  subtable.index.unshare(emptied.hash);
-  RecordIndex::Slot* slot = subtable.index.find_if(emptied.hash, [&](RecordIndex::Slot candidate) {
-    return generations_.is_clean(*candidate.record());
-  });
-  if (slot == nullptr) {
-    return;
-  }
-  const std::string bytes(slot->record()->address());
-  const Address address{emptied.group, emptied.hash, bytes};
-  Cell cell{generations_, backing_, subtable, emptied.state, address, slot};
-  if (slot->record()->shape() != Shape::absent) {
-    PageList(cell).purge();
-  } else if (subtable.resident) {
-    cell.remove();
-  }
+  context_.generations.unpin(snapshot->generation);
 }
 
 bool RecordTable::evict(std::size_t bytes) {
   CAIRN_ASSERT(has_backing(), "only what a backing has is evicted");
-  const std::size_t before = generations_.memory().used_bytes();
-  const std::size_t target = before - std::min(bytes, before);
-  for (std::size_t steps = kMaxRounds * kStepsPerRound * subtables_.size(); steps > 0; --steps) {
-    if (generations_.memory().used_bytes() <= target ||
-        generations_.clean_bytes() <= generations_.memory().used_bytes() / kSmallestCleanFraction) {
-      break;
-    }
-    evict_from(next_to_evict_from_++ % subtables_.size(), target);
-  }
-  return generations_.memory().used_bytes() < before;
-}
-
-void RecordTable::evict_from(std::size_t number, std::size_t target_bytes) {
-  constexpr std::size_t kStepsAhead = 8;
-  RecordIndex& index = subtables_[number].index;
-  const StateId state = number / group_count_;
-  for (std::size_t left = (index.slot_count() + kStepsPerRound - 1) / kStepsPerRound;
-       left > 0 && !index.empty() && generations_.memory().used_bytes() > target_bytes; --left) {
-    const RecordIndex::Place far = index.under_hand(2 * kStepsAhead);
-    prefetch_line(&far.slot);
-    prefetch_line(&far.hash);
-    prefetch_line(index.under_hand(kStepsAhead).slot.record());
-
-    const RecordIndex::Place place = index.under_hand();
-    if (const Record* record = place.slot.record();
-        record != nullptr && generations_.is_clean(*record)) {
-      // The address has no bytes, because they would point into a record that may be dropped.
-      const Address address{static_cast<KeyGroup>(record->group), place.hash, {}};
-      Cell cell{generations_, backing_, subtables_[number], state, address, &place.slot};
-      held_all_[state] = false;
-      if (record->shape() == Shape::directory) {
-        if (!PageList(cell).evict(target_bytes)) {
-          return;  // The hand stays, so that the map's other pages come next.
-        }
-      } else if (!place.slot.take_referenced()) {
-        // From now on a miss has to ask the backing, or it would report this address as empty.
-        if (record->shape() != Shape::absent) {
-          cell.subtable.resident = false;
-        }
-        cell.remove();
-      }
-    }
-    index.advance_hand();
-  }
+  const std::size_t before = generations().memory().used_bytes();
+  evictor_.evict_down_to(before - std::min(bytes, before));
+  const std::size_t freed = before - std::min(before, generations().memory().used_bytes());
+  // An idle table does nothing but give up memory, so this must keep its slack small by itself.
+  defragmenter_.step(freed / 4);
+  return freed > 0;
 }
 
 }  // namespace cairn::detail

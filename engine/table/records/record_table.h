@@ -1,104 +1,99 @@
 #pragma once
 
-#include "engine/table/records/cell.h"
+#include "engine/table/records/defragmenter.h"
+#include "engine/table/records/evictor.h"
 #include "engine/table/records/record_snapshot.h"
-#include "engine/table/thresholds.h"
 
 namespace cairn::detail {
 
-/// The records of a Table: a subtable for each state and key group, with their eviction and their
+/// The entries of a Table: a subtable for each state and key group, with their eviction and their
 /// snapshots. Table states the invariants and the contract of each function that it passes on.
-/// values.h and PagedMap change the records, through the cells that this class hands out.
+/// values.h, lists.h and PagedMap change the entries, through the cells that this class hands out.
+///
+/// When a table is destroyed, no other thread may still be reading a frozen generation, and no
+/// snapshot may be left.
 class RecordTable {
  public:
-  RecordTable(KeyGroupRange key_groups, Backing* backing, const Thresholds& thresholds)
-      : key_groups_(key_groups), backing_(backing), thresholds_(thresholds) {}
+  RecordTable(KeyGroupRange key_groups, Backing* backing, const Thresholds& thresholds,
+              std::shared_ptr<PagePool> pool)
+      : context_{Generations(std::move(pool), key_groups.size()), backing, thresholds},
+        subtables_(context_, key_groups) {}
   RecordTable(const RecordTable&) = delete;
   RecordTable& operator=(const RecordTable&) = delete;
 
-  /// No other thread may still be reading a frozen generation, and no snapshot may be left.
-  ~RecordTable();
-
   void add_state(bool empty);
 
-  /// The address must outlive the cell.
-  [[gnu::always_inline]] Cell cell_to_read(StateId state, const Address& address) {
-    Subtable& subtable = subtable_of(state, address.group);
-    RecordIndex::Slot* slot =
-        subtable.index.find_if(address.hash, [&](RecordIndex::Slot candidate) {
-          candidate.prefetch_record();
-          return same_bytes(candidate.record()->address(), address.bytes);
-        });
-    if (slot != nullptr && backing_ != nullptr) {
-      slot->set_referenced();
+  [[nodiscard, gnu::always_inline]] HashedAddress hashed(std::string_view address) const {
+    return {address, context_.hash_of(address)};
+  }
+
+  /// Finds an entry that is being read, and marks it as used.
+  [[gnu::always_inline]] Subtable::Place find_to_read(StateId state, KeyGroup group,
+                                                      const HashedAddress& key) {
+    const Subtable::Place place = subtables_.at(state, group).find(key);
+    if (place.slot && has_backing()) {
+      place.shard->bucket(place.position.bucket).set_referenced(place.position.lane);
     }
-    return {generations_, backing_, subtable, state, address, slot};
+    return place;
   }
 
-  /// As `cell_to_read`, but the part of the index that holds the address is first copied if a
-  /// snapshot shares it. A write through any other cell could change that snapshot.
-  [[gnu::always_inline]] Cell cell_to_write(StateId state, const Address& address) {
-    Subtable& subtable = subtable_of(state, address.group);
-    subtable.written_in = generations_.current();
-    if (generations_.any_pinned()) [[unlikely]] {
-      subtable.index.unshare(address.hash);
+  /// The address's bytes must outlive the cell.
+  [[gnu::always_inline]] Cell cell_to_read(StateId state, KeyGroup group,
+                                           const HashedAddress& key) {
+    return {context_, subtables_.at(state, group),    state, group,
+            key,      find_to_read(state, group, key)};
+  }
+  Cell cell_to_read(StateId state, const Address& address) {
+    return cell_to_read(state, address.group, hashed(address.bytes));
+  }
+
+  /// As `cell_to_read`, but the shard that holds the address is first copied if a snapshot shares
+  /// it. A write through any other cell could change that snapshot. It does not mark the entry as
+  /// used.
+  [[gnu::always_inline]] Cell cell_to_write(StateId state, KeyGroup group,
+                                            const HashedAddress& key) {
+    Subtable& subtable = subtables_.at(state, group);
+    subtable.written_in = generations().current();
+    if (generations().any_pinned()) [[unlikely]] {
+      unshare(state, subtable, key.hash);
     }
-    return cell_to_read(state, address);
+    return {context_, subtable, state, group, key, subtable.find(key)};
+  }
+  Cell cell_to_write(StateId state, const Address& address) {
+    return cell_to_write(state, address.group, hashed(address.bytes));
   }
 
-  void prefetch_slot(StateId state, KeyGroup group, std::uint32_t hash) {
-    subtable_of(state, group).index.prefetch(hash);
-  }
-  void prefetch_record(StateId state, KeyGroup group, std::uint32_t hash) {
-    (void)subtable_of(state, group).index.find_if(hash, [](RecordIndex::Slot candidate) {
-      candidate.prefetch_record();
-      return true;
-    });
-  }
-
-  [[nodiscard]] const Generations& generations() const { return generations_; }
-  [[nodiscard]] KeyGroupRange key_groups() const { return key_groups_; }
-  [[nodiscard]] const Thresholds& thresholds() const { return thresholds_; }
-  [[nodiscard]] std::size_t state_count() const { return held_all_.size(); }
-  [[nodiscard]] bool has_backing() const { return backing_ != nullptr; }
+  [[nodiscard]] const Generations& generations() const { return context_.generations; }
+  [[nodiscard]] KeyGroupRange key_groups() const { return subtables_.key_groups(); }
+  [[nodiscard]] const Thresholds& thresholds() const { return context_.thresholds; }
+  [[nodiscard]] std::size_t state_count() const { return subtables_.state_count(); }
+  [[nodiscard]] bool has_backing() const { return context_.backing != nullptr; }
   [[nodiscard]] const Subtable& subtable(StateId state, KeyGroup group) const {
-    return subtables_[subtable_number(state, group)];
+    return subtables_.at(state, group);
   }
 
-  [[nodiscard]] bool has_held_all(StateId state) const { return held_all_[state]; }
+  [[nodiscard]] bool has_held_all(StateId state) const { return evictor_.has_held_all(state); }
+  void set_crowded(bool crowded) { context_.crowded = crowded; }
 
-  std::shared_ptr<const GenerationRecords> freeze() { return generations_.freeze(); }
+  std::shared_ptr<const GenerationRecords> freeze() { return context_.generations.freeze(); }
 
   void release_through(GenerationNumber applied);
-
-  bool collect(std::size_t most_records) { return generations_.collect(most_records); }
+  bool collect(std::size_t most_records);
 
   std::unique_ptr<RecordSnapshot> snapshot();
   void release(std::unique_ptr<const RecordSnapshot> snapshot);
 
-  /// Evicts by the clock algorithm: a hand passes over the index, spares a record that has been
-  /// referenced since its last visit, and drops the other clean records.
   bool evict(std::size_t bytes);
 
  private:
-  [[nodiscard]] std::size_t subtable_number(StateId state, KeyGroup group) const {
-    return (state * group_count_) + (group - key_groups_.first);
-  }
-  Subtable& subtable_of(StateId state, KeyGroup group) {
-    return subtables_[subtable_number(state, group)];
-  }
-
+  void unshare(StateId state, Subtable& subtable, std::uint32_t hash);
+  void release_inline(StateId state, InlineChanges& changes);
   void purge(const Generations::Emptied& emptied);
-  void evict_from(std::size_t number, std::size_t target_bytes);
 
-  const KeyGroupRange key_groups_;
-  const std::size_t group_count_ = key_groups_.size();
-  Backing* const backing_;
-  Generations generations_;
-  std::vector<Subtable> subtables_;  // by state, then by key group
-  std::vector<bool> held_all_;       // by state
-  std::size_t next_to_evict_from_ = 0;
-  const Thresholds thresholds_;
+  TableContext context_;
+  Subtables subtables_;
+  Evictor evictor_{context_, subtables_};
+  Defragmenter defragmenter_{context_, subtables_};
 };
 
 }  // namespace cairn::detail

@@ -18,8 +18,8 @@ template struct TableIntruder<&detail::Table::records_>;
 
 struct Intruder : detail::TableStore {
   static detail::Record& dirty_record_of(const RawBackend& backend) {
-    detail::TableStore* const store = detail::Access::core(backend).store.table_store();
-    return *records_of((store->*&Intruder::table)()).generations().dirty_records(0).front();
+    auto& store = dynamic_cast<detail::TableStore&>(*detail::Access::core(backend).store);
+    return *records_of((store.*&Intruder::table)()).generations().written(0).records.front();
   }
 };
 
@@ -30,7 +30,9 @@ TEST_CASE("a broken invariant fails the backend before anything wrong is checkpo
   counts.put("a", 1);
   const Snapshot good = rig.checkpoint(counts.backend);
   CHECK(counts.state.get() == 1);
-  counts.state.put(2);
+  // This key is too long for a slot of the index, and the read applies the write before it.
+  counts.put(std::string(100, 'k'), 2);
+  CHECK(counts.state.get() == 2);
   Intruder::dirty_record_of(counts.backend).group ^= 1U;
 
   CHECK_FAILS(failed, "a record is in the subtable of its key group",
