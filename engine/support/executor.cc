@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <system_error>
 #include <thread>
@@ -53,7 +54,7 @@ Executor::Executor() : size_(processor_count()) {
 
 void Executor::submit(Lane lane, const char* name, Job job) {
   const std::scoped_lock lock(mutex_);
-  state_of(lane).waiting.push_back({lane, name, std::move(job)});
+  state_of(lane).waiting.push_back({name, std::move(job)});
   dispatch();
 }
 
@@ -85,16 +86,25 @@ void Executor::dispatch() {
   for (const Lane lane : {Lane::unlimited, Lane::flush, Lane::compaction, Lane::parallel}) {
     LaneState& state = state_of(lane);
     while (!state.waiting.empty() && (lane == Lane::unlimited || state.admitted < size_)) {
-      ready_.push_back(std::move(state.waiting.front()));
+      state.ready.push_back(std::move(state.waiting.front()));
       state.waiting.pop_front();
       ++state.admitted;
-      job_ready_.notify_one();
     }
+    find_threads(lane);
   }
+}
+
+void Executor::find_threads(Lane lane) {
+  LaneState& state = state_of(lane);
   try {
-    while (idle_threads_ < ready_.size()) {
-      std::thread([this] { run_jobs(); }).detach();
-      ++idle_threads_;
+    for (; state.threads_on_the_way < state.ready.size(); ++state.threads_on_the_way) {
+      if (state.sleepers.empty()) {
+        std::thread([this, lane] { run_jobs(lane); }).detach();
+      } else {
+        state.sleepers.back()->is_woken = true;
+        state.sleepers.back()->wake.notify_one();
+        state.sleepers.pop_back();
+      }
     }
   } catch (const std::system_error&) {
     // The jobs stay ready for the next thread that is free, and the timer thread tries again.
@@ -102,30 +112,44 @@ void Executor::dispatch() {
   }
 }
 
-void Executor::run_jobs() {
+bool Executor::lacks_threads() const {
+  return std::ranges::any_of(
+      lanes_, [](const LaneState& lane) { return lane.threads_on_the_way < lane.ready.size(); });
+}
+
+void Executor::run_jobs(Lane lane) {
+  LaneState& state = state_of(lane);
+  Sleeper self;
   std::unique_lock lock(mutex_);
-  while (job_ready_.wait_for(lock, kIdleThreadLifetime, [this] { return !ready_.empty(); })) {
-    Submission submission = std::move(ready_.front());
-    ready_.pop_front();
-    --idle_threads_;
+  for (;;) {
+    --state.threads_on_the_way;
+    if (state.ready.empty()) {
+      self.is_woken = false;
+      state.sleepers.push_back(&self);
+      if (!self.wake.wait_for(lock, kIdleThreadLifetime, [&] { return self.is_woken; })) {
+        std::erase(state.sleepers, &self);
+        return;
+      }
+      continue;
+    }
+    Submission submission = std::move(state.ready.front());
+    state.ready.pop_front();
     lock.unlock();
 
     ::pthread_setname_np(::pthread_self(), submission.name);
-    lane_of_this_thread = submission.lane;
+    lane_of_this_thread = lane;
     if (!submission.job()) {
       submission.job = nullptr;  // Its destructor may submit work, so it runs without the mutex.
     }
 
     lock.lock();
-    ++idle_threads_;
-    LaneState& lane = state_of(submission.lane);
-    --lane.admitted;
+    ++state.threads_on_the_way;
+    --state.admitted;
     if (submission.job) {
-      lane.waiting.push_back(std::move(submission));
+      state.waiting.push_back(std::move(submission));
     }
     dispatch();
   }
-  --idle_threads_;
 }
 
 void Executor::run_timers() {
@@ -139,7 +163,7 @@ void Executor::run_timers() {
       lock.unlock();
       timer.mapped()();
       lock.lock();
-    } else if (idle_threads_ < ready_.size()) {
+    } else if (lacks_threads()) {
       timers_changed_.wait_until(lock, std::min(due, now + kThreadRetryDelay));
       dispatch();
     } else {

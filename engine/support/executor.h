@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 namespace cairn::detail {
 
@@ -29,6 +30,8 @@ enum class Lane : std::uint8_t {
 /// Most code uses it through TaskQueue, TaskGroup or `run_in_order`.
 ///
 /// Every job that its lane has admitted gets a thread at once, an idle one or else a new one.
+/// A thread serves one lane, and the thread that has worked last is woken first. The C library
+/// keeps a heap for each thread, so work that wandered among them would leave its buffers in all.
 /// All functions are thread-safe.
 class Executor {
  public:
@@ -69,14 +72,22 @@ class Executor {
 
  private:
   struct Submission {
-    Lane lane;
     const char* name;
     Job job;
+  };
+
+  /// An idle thread.
+  struct Sleeper {
+    std::condition_variable wake;
+    bool is_woken = false;
   };
 
   struct LaneState {
     std::deque<Submission> waiting;
     std::size_t admitted = 0;
+    std::deque<Submission> ready;        // admitted, and about to be taken by a thread
+    std::size_t threads_on_the_way = 0;  // those that are about to look at `ready`
+    std::vector<Sleeper*> sleepers;      // the last has worked last
   };
 
   Executor();
@@ -85,16 +96,15 @@ class Executor {
 
   /// Admits the jobs for which there is room, and finds a thread for each. It needs the mutex.
   void dispatch();
-  void run_jobs();
+  void find_threads(Lane lane);
+  [[nodiscard]] bool lacks_threads() const;
+  void run_jobs(Lane lane);
   void run_timers();
 
   std::mutex mutex_;  // guards all the rest
-  std::condition_variable job_ready_;
   std::condition_variable timers_changed_;
   std::size_t size_;
   std::array<LaneState, 4> lanes_;
-  std::deque<Submission> ready_;  // admitted, and about to be taken by a thread
-  std::size_t idle_threads_ = 0;
   std::map<TimerId, std::function<void()>> timers_;
   std::uint64_t timers_set_ = 0;
 };
