@@ -126,10 +126,18 @@ rocksdb::ColumnFamilyOptions base_family_options(std::shared_ptr<rocksdb::Cache>
 }
 
 rocksdb::Status verify_table_file(const fs::path& path) {
-  rocksdb::SstFileReader reader(
-      rocksdb::Options(rocksdb::DBOptions(), base_family_options(nullptr)));
-  const rocksdb::Status opened = reader.Open(path);
-  return opened.ok() ? reader.VerifyChecksum() : opened;
+  constexpr std::uint64_t kLargeBlockBytes = std::uint64_t{128} << 10;
+  rocksdb::Options options(rocksdb::DBOptions(), base_family_options(nullptr));
+  std::optional<rocksdb::SstFileReader> reader(std::in_place, options);
+  rocksdb::Status opened = reader->Open(path);
+  if (const auto file = opened.ok() ? reader->GetTableProperties() : nullptr;
+      file != nullptr && file->data_size > kLargeBlockBytes * file->num_data_blocks) {
+    // Reading ahead would hold several copies of each block.
+    options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>()->max_auto_readahead_size =
+        0;
+    opened = reader.emplace(options).Open(path);
+  }
+  return opened.ok() ? reader->VerifyChecksum() : opened;
 }
 
 class OpenDatabase::ReadFailure final : public rocksdb::EventListener {

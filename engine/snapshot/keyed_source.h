@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 
 #include "cairn/snapshot.h"
@@ -31,6 +32,9 @@ struct Selection {
 
   /// Where that sorting spills to. Empty means the system's temporary directory.
   std::filesystem::path sort_dir;
+
+  /// The most memory that one cursor may take for any sorting.
+  std::size_t sort_bytes = std::numeric_limits<std::size_t>::max();
 };
 
 /// The keyed state of a subtask or an operator, in any format, read one key group at a time.

@@ -22,13 +22,15 @@ struct RecordHead {
   std::uint32_t value_size;
 };
 
-void append_record(const Entry& entry, std::string& records) {
+void append_record(const Entry& entry, TransientVector<char>& records) {
   const RecordHead head{static_cast<std::uint32_t>(entry.state),
                         static_cast<std::uint32_t>(entry.key.size()),
                         static_cast<std::uint32_t>(entry.value.size())};
-  records.append(reinterpret_cast<const char*>(&head), sizeof head)
-      .append(entry.key)
-      .append(entry.value);
+  for (const std::string_view part :
+       {std::string_view(reinterpret_cast<const char*>(&head), sizeof head), entry.key,
+        entry.value}) {
+    append_bytes(part, records);
+  }
 }
 
 std::optional<Entry> take_record(std::string_view& records) {
@@ -136,7 +138,7 @@ void Sorter::add(std::uint64_t partition, const Entry& entry) {
 }
 
 Entry Sorter::entry_of(const Item& item) const {
-  std::string_view record = std::string_view(records_).substr(item.offset);
+  std::string_view record = std::string_view(records_.data(), records_.size()).substr(item.offset);
   return *take_record(record);
 }
 
@@ -171,7 +173,7 @@ void Sorter::spill() {
   }
   sort();
   Run& run = runs_.emplace_back();
-  std::string chunk;
+  TransientVector<char> chunk;
   for (const Item& item : items_) {
     const std::uint64_t partition = item.rank >> kStateBits;
     if (run.empty() || run.back().partition != partition) {
@@ -179,7 +181,7 @@ void Sorter::spill() {
     }
     append_record(entry_of(item), chunk);
     if (chunk.size() >= kChunkBytes || &item == &items_.back()) {
-      file_->append(chunk);
+      file_->append({chunk.data(), chunk.size()});
       spilled_bytes_ += chunk.size();
       chunk.clear();
     }
@@ -239,7 +241,7 @@ std::unique_ptr<Cursor> sorted_if_wanted(std::unique_ptr<Cursor> entries,
     return entries;
   }
   return sorted_cursor(std::move(entries), selection.sort_dir,
-                       Sorter::kTotalBytes / worker_count());
+                       std::min(Sorter::kTotalBytes / worker_count(), selection.sort_bytes));
 }
 
 }  // namespace cairn::detail

@@ -4,6 +4,7 @@
 
 #include "engine/snapshot/keyed_source.h"
 #include "engine/storage/scratch_directory.h"
+#include "engine/support/mapped_memory.h"
 
 namespace cairn::detail {
 
@@ -55,8 +56,8 @@ class Sorter : public std::enable_shared_from_this<Sorter> {
   const std::filesystem::path scratch_parent_;
   const std::size_t memory_bytes_;
   const Repeats repeats_;
-  std::string records_;
-  std::vector<Item> items_;
+  TransientVector<char> records_;
+  TransientVector<Item> items_;
   std::optional<ScratchDirectory> scratch_;
   std::optional<File> file_;
   std::uint64_t spilled_bytes_ = 0;

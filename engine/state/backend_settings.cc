@@ -53,7 +53,8 @@ BackendSettings::BackendSettings(const BackendOptions& options, const RawType& k
       key_groups(choose_key_groups(options, partitioning)),
       measure_key(checked_measure_of_key(key_type)),
       fixed_key_bytes(fixed_length(key_type.type).value_or(0)),
-      clock(options.clock) {
+      clock(options.clock),
+      memory(options.memory) {
   check_options(options);
 }
 

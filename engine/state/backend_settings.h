@@ -35,6 +35,7 @@ struct BackendSettings {
   const Measure measure_key;
   const std::size_t fixed_key_bytes;  ///< It is 0 if keys vary in length.
   const std::shared_ptr<const Clock> clock;
+  const MemoryBudget memory;
 
  private:
   [[noreturn]] void fail_foreign(KeyGroup group) const;

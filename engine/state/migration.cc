@@ -2,6 +2,7 @@
 
 #include "engine/snapshot/sorter.h"
 #include "engine/state/entry_loader.h"
+#include "engine/support/access.h"
 #include "formats/base/fail.h"
 #include "formats/base/quote.h"
 
@@ -120,7 +121,8 @@ void migrate(BackendCore& core, KeyedStateData& state, const RawDescriptor& desc
   }
   const EntryLoader loader(core, state.id, state.info, measure_of(descriptor.name_space));
   ValueMigrator migrator(state.info, descriptor, plan, core.settings.clock->now());
-  const auto values = std::make_shared<Sorter>(core.settings.work_dir, Sorter::kTotalBytes / 4);
+  const auto loan = Access::data(core.settings.memory)->lend_for_sorting(Sorter::kTotalBytes / 4);
+  const auto values = std::make_shared<Sorter>(core.settings.work_dir, loan->bytes());
   const bool lacks_time = descriptor.ttl && !state.info.ttl && !core.settings.clock->is_set();
   const auto convert = [&](const Entry& entry) {
     if (lacks_time) {

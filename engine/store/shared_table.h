@@ -14,7 +14,9 @@ struct SharedTable {
   SharedTable(const StoreConfig& config, Backing* backing, BudgetShare::Shrink shrink)
       : table(config.key_groups, backing, config.thresholds(),
               Access::data(config.options.memory)->page_pool()),
-        share(Access::data(config.options.memory), lock, std::move(shrink)) {}
+        share(Access::data(config.options.memory), lock, std::move(shrink)) {
+    table.on_fragmentation([this] { needs_maintenance = true; });
+  }
 
   /// Brings the claim on the budget up to date.
   void renew_claim() { share.claim(table.used_bytes()); }

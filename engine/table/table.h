@@ -107,6 +107,9 @@ class Table {
     return PagedMap::kPagesPerLoad * records_.thresholds().page_bytes;
   }
 
+  /// Whether the table has ever been told to evict.
+  [[nodiscard]] bool has_evicted() const { return has_evicted_; }
+
   /// Whether the table has held all of a state from the start.
   [[nodiscard]] bool has_held_all(StateId state) const { return records_.has_held_all(state); }
 
@@ -136,13 +139,31 @@ class Table {
   /// it all at once could hold an operation up for long.
   bool collect_garbage(std::size_t limit) { return records_.collect(limit); }
 
+  /// Has `notify` called when `collect_garbage` may have gaps to close. That can happen while
+  /// `used_bytes` stays the same, as when small records take the place of large ones.
+  void on_fragmentation(std::function<void()> notify) {
+    records_.heap().on_fragmentation = std::move(notify);
+  }
+
   /// Evicts what the backing has and has not been used lately, until about `bytes` are freed or too
   /// little is left to be worth the search. Says whether it freed anything.
-  bool evict(std::size_t bytes) { return records_.evict(bytes); }
+  bool evict(std::size_t bytes) {
+    has_evicted_ |= bytes > 0;
+    return records_.evict(bytes);
+  }
 
   /// Says whether memory is short. The table then keeps only the new end of a list that is appended
   /// to and not read.
   void set_crowded(bool crowded) { records_.set_crowded(crowded); }
+
+  /// The size of the largest entry that the table has taken since the last call. Of a long list
+  /// only the part counts that a flush would write.
+  std::size_t take_largest_bytes() { return records_.take_largest_bytes(); }
+
+  /// The part of `used_bytes` that is set aside for flushes, and that they free without eviction.
+  [[nodiscard]] std::size_t flush_reserve_bytes() const {
+    return records_.generations().memory().flush_bytes();
+  }
 
   [[nodiscard]] std::size_t used_bytes() const {
     return records_.generations().memory().used_bytes();
@@ -180,6 +201,7 @@ class Table {
 
   RecordTable records_;
   DeferredWrites writes_{records_};
+  bool has_evicted_ = false;
 };
 
 }  // namespace cairn::detail

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "tests/reliability/job.h"
+#include "tests/reliability/memory_loads.h"
 
 namespace cairn::test {
 namespace {
@@ -83,6 +84,14 @@ int main(int argc, char** argv) try {
   if (words.at(1) == "job") {
     cairn::test::run_until_killed(words.at(2), std::stoul(words.at(3)),
                                   static_cast<std::uint32_t>(std::stoul(words.at(4))));
+  }
+  if (words.at(1) == "load") {
+    // It prints the peak in KiB, less what the idle process took.
+    const std::size_t idle = cairn::test::kibibytes_of("VmHWM:");
+    cairn::test::run_memory_load(words.at(3), words.at(2),
+                                 cairn::MemoryBudget(std::stoul(words.at(4)) << 20));
+    std::cout << cairn::test::kibibytes_of("VmHWM:") - idle << '\n';
+    return 0;
   }
   cairn::test::share_a_budget(words.at(2), std::stol(words.at(3)), std::stol(words.at(4)));
   return 0;

@@ -161,6 +161,8 @@ void run_slide(Run& run);
 
 // Cairn's own.
 void run_memory(Run& run);
+void run_capacity(Run& run);
+void run_subtasks(Run& run);
 void run_delta(Run& run);
 void run_amplification(Run& run);
 void run_many_states(Run& run);

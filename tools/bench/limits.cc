@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <thread>
+
 #include "harness.h"
 
 namespace cairn::bench {
@@ -56,6 +58,39 @@ void measure_strings(Run& run, const std::string& name, std::int64_t keys, std::
 }
 
 }  // namespace
+
+void run_capacity(Run& run) {
+  const std::int64_t keys = run.scaled(10'000'000);
+  PeriodicCheckpoints checkpoints(run);
+  Counters counters(run.options());
+  run.rate("capacity-load", keys, [&] { counters.fill(keys); });
+  run.rate("capacity-update", keys, [&] {
+    for (int part = 0; part < 5; ++part) {
+      counters.count(keys / 5, keys);
+      checkpoints.start(counters.backend);
+    }
+    checkpoints.finish();
+  });
+  run.report("capacity-disk-reads", static_cast<double>(counters.backend.metrics().misses),
+             "reads");
+}
+
+void run_subtasks(Run& run) {
+  // Each subtask does the same work on a thread of its own, and all share one budget.
+  const auto rate_of = [&](std::uint32_t count) {
+    const std::int64_t steps = run.scaled(10'000'000);
+    const BackendOptions shared = run.options();
+    const double time = milliseconds_of([&] {
+      std::vector<std::jthread> threads(count);
+      std::ranges::generate(threads, [&] {
+        return std::jthread([&] { Counters(shared).count(steps, run.scaled(1'000'000)); });
+      });
+    });
+    return static_cast<double>(count * steps) * 1000 / time;
+  };
+  run.report("subtasks-one", rate_of(1), "ops/s");
+  run.report("subtasks-two", rate_of(2), "ops/s");
+}
 
 void run_delta(Run& run) {
   constexpr std::size_t kCheckpoints = 21;

@@ -28,6 +28,8 @@ const std::map<std::string, Workload>& workloads() {
                                                     {"idle", {run_idle}},
                                                     {"slide", {run_slide}},
                                                     {"memory", {run_memory}},
+                                                    {"capacity", {run_capacity}},
+                                                    {"subtasks", {run_subtasks}},
                                                     {"delta", {run_delta}},
                                                     {"amplification", {run_amplification}},
                                                     {"many-states", {run_many_states}},

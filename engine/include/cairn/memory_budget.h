@@ -11,8 +11,8 @@ class Budget;
 }  // namespace detail
 
 /// A limit on the memory for keyed state and timers. It covers cached state, writes that wait for
-/// their flush, and RocksDB's own caches and write buffers. Backends that are given copies of one
-/// budget share it, and a busy backend takes memory from idle backends. Any thread may use a
+/// their flush, the sorting in a restore, and what RocksDB needs. Backends that are given copies of
+/// one budget share it, and a busy backend takes memory from idle backends. Any thread may use a
 /// budget.
 class MemoryBudget {
  public:

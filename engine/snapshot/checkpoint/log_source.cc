@@ -8,7 +8,9 @@
 namespace cairn::detail {
 namespace {
 
-std::size_t replay_memory_bytes() { return Sorter::kTotalBytes / 2 / worker_count(); }
+std::size_t replay_memory_bytes(const Selection& selection) {
+  return std::min(Sorter::kTotalBytes / 2 / worker_count(), selection.sort_bytes);
+}
 
 /// Applies a later change to `net`, which is the net effect of the earlier changes on the same key,
 /// in the form that `as_change` reads. An append after an erase starts a new list.
@@ -65,8 +67,8 @@ class LogSource final : public KeyedSource {
  private:
   [[nodiscard]] std::unique_ptr<Cursor> sorted_changes(KeyGroup group,
                                                        const Selection& selection) const {
-    const auto sorter =
-        std::make_shared<Sorter>(work_dir_, replay_memory_bytes(), Sorter::Repeats::all_in_order);
+    const auto sorter = std::make_shared<Sorter>(work_dir_, replay_memory_bytes(selection),
+                                                 Sorter::Repeats::all_in_order);
     std::string value;
     for (const auto& segment : segments_) {
       for (const auto& [name, number] : selection.states) {
@@ -138,7 +140,7 @@ class ReplaySource final : public SourceWrapper {
 
   std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
     return std::make_unique<ReplayCursor>(
-        sorted_cursor(inner_->read(group, selection), work_dir_, replay_memory_bytes()),
+        sorted_cursor(inner_->read(group, selection), work_dir_, replay_memory_bytes(selection)),
         log_->read(group, selection));
   }
 

@@ -272,7 +272,8 @@ class RawTimerSource final : public StreamSource {
   }
 
   std::unique_ptr<Cursor> read(KeyGroup group, const Selection& selection) override {
-    const auto timers = std::make_shared<Sorter>(work_dir_, Sorter::kTotalBytes / 8);
+    const auto timers = std::make_shared<Sorter>(
+        work_dir_, std::min(Sorter::kTotalBytes / 8, selection.sort_bytes));
     const std::string prefix = prefix_.of(group);
     const auto add = [&](const std::string& queue, std::string_view element) {
       if (const auto wanted = selection.states.find(queue); wanted != selection.states.end()) {

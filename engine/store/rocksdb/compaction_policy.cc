@@ -139,10 +139,34 @@ CompactionPolicy::Stack CompactionPolicy::stack_from(const Run& top) const {
   return stack;
 }
 
+std::size_t CompactionPolicy::memory_bytes_for(std::span<const Run> runs) const {
+  std::vector<Files> inputs;
+  for (const Run& run : runs) {
+    const std::size_t files_each = run.level == 0 ? 1 : run.files.size();
+    for (std::size_t first = 0; first < run.files.size(); first += files_each) {
+      inputs.push_back(run.files.subspan(first, files_each));
+    }
+  }
+  return memory_.bytes_for(inputs);
+}
+
 /// The result goes as deep as it can, because RocksDB cannot move a file down later without
 /// rewriting it.
-Compaction CompactionPolicy::merge_top(const Stack& stack, std::size_t runs) const {
+Compaction CompactionPolicy::merge_top(Stack stack, std::size_t runs) const {
   Compaction compaction;
+  // The newest files of level 0 and the lowest runs can be left out without breaking the order.
+  for (Run& top = stack.front();;) {
+    compaction.memory_bytes = memory_bytes_for(std::span(stack).first(runs));
+    const std::size_t top_inputs = top.level == 0 ? top.files.size() : 1;
+    if (compaction.memory_bytes <= memory_.allowed_bytes() || top_inputs + runs - 1 <= 2) {
+      break;
+    }
+    if (runs > 2) {
+      --runs;
+    } else {
+      top.files = top.files.subspan(1);
+    }
+  }
   compaction.output_level = runs < stack.size() ? stack[runs].level - 1 : last_level();
   Totals totals;
   for (const Run& run : std::span(stack).first(runs)) {

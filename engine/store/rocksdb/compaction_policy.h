@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/store/rocksdb/merge_memory.h"
 #include "engine/store/rocksdb/stripes.h"
 #include "engine/table/thresholds.h"
 
@@ -16,8 +17,11 @@ namespace cairn::detail {
 struct Compaction {
   std::vector<std::string> files;
   int output_level = 0;
-  std::uint64_t output_bytes =
-      0;  ///< An estimate, which allows for deletes but not for overwrites.
+
+  /// An estimate, which allows for deletes but not for overwrites.
+  std::uint64_t output_bytes = 0;
+
+  std::size_t memory_bytes = 0;  ///< As MergeMemory estimates it.
 };
 
 /// Chooses the compactions of one column family. It only looks at a description of the files.
@@ -30,12 +34,20 @@ struct Compaction {
 /// other there. Once they amount to a good part of the state they move down, cut into stripes. The
 /// other levels are a stack of sorted runs, which grows upward from the last level. A compaction
 /// there takes one file and what lies under it, so it stays within about one stripe.
+///
+/// A compaction of large entries is cut down to the inputs that fit its memory, but at least two.
 class CompactionPolicy {
  public:
   /// The arguments must outlive the policy.
   CompactionPolicy(const rocksdb::ColumnFamilyMetaData& family, const Stripes& stripes,
-                   const Thresholds& thresholds)
-      : family_(family), stripes_(stripes), thresholds_(thresholds) {}
+                   const Thresholds& thresholds, const MergeMemory& memory)
+      : family_(family), stripes_(stripes), thresholds_(thresholds), memory_(memory) {}
+
+  /// Drops a compaction that needs more memory than it is allowed. It is for those that can wait.
+  [[nodiscard]] std::optional<Compaction> if_it_fits_memory(
+      const std::optional<Compaction>& chosen) const {
+    return chosen && chosen->memory_bytes <= memory_.allowed_bytes() ? chosen : std::nullopt;
+  }
 
   /// A compaction that keeps level 0 small, since every read looks at each of its files. It moves
   /// down little more than `room_bytes`.
@@ -84,7 +96,8 @@ class CompactionPolicy {
   [[nodiscard]] int last_level() const { return static_cast<int>(family_.levels.size()) - 1; }
 
   [[nodiscard]] Stack stack_from(const Run& top) const;
-  [[nodiscard]] Compaction merge_top(const Stack& stack, std::size_t runs) const;
+  [[nodiscard]] Compaction merge_top(Stack stack, std::size_t runs) const;
+  [[nodiscard]] std::size_t memory_bytes_for(std::span<const Run> runs) const;
   [[nodiscard]] std::uint64_t ample_bytes() const;
   [[nodiscard]] std::uint64_t smallest_run_bytes() const;
   [[nodiscard]] std::size_t similar_runs(const Stack& stack) const;
@@ -104,6 +117,7 @@ class CompactionPolicy {
   const rocksdb::ColumnFamilyMetaData& family_;
   const Stripes& stripes_;
   const Thresholds& thresholds_;
+  const MergeMemory& memory_;
 };
 
 }  // namespace cairn::detail

@@ -12,11 +12,12 @@ constexpr std::chrono::milliseconds kDelayPerSurplusFile{4};
 
 }  // namespace
 
-Compactor::Compactor(rocksdb::DB& db, const Stripes& stripes, const Thresholds& thresholds,
+Compactor::Compactor(rocksdb::DB& db, const Stripes& stripes, Budget& budget,
                      std::function<std::vector<const Family*>()> list_families)
     : db_(db),
       stripes_(stripes),
-      thresholds_(thresholds),
+      budget_(budget),
+      thresholds_(budget.thresholds),
       list_families_(std::move(list_families)) {}
 
 void Compactor::start() { started_ = true; }
@@ -58,7 +59,10 @@ void Compactor::compact_file(const Family& family, const std::string& name) {
 /// each with one probe of a filter.
 Thresholds Compactor::thresholds_for(const Family& family) const {
   Thresholds thresholds = thresholds_;
-  if (!family.reader->direct().pays_for_each_file()) {
+  if (family.has_only_long_lists) {
+    // A read joins the parts of a list anyway, and joining them now would break the budget.
+    thresholds.level0_files *= 16;
+  } else if (!family.reader->direct().pays_for_each_file()) {
     thresholds.level0_files *= 2;
   }
   return thresholds;
@@ -92,10 +96,10 @@ std::optional<Compaction> Compactor::choose_next(const CompactionPolicy& policy)
     chosen = policy.for_deletes();
   }
   if (!chosen && (pace_.credit_bytes() > 0 || policy.is_full())) {
-    chosen = policy.for_fewer_files();
+    chosen = policy.if_it_fits_memory(policy.for_fewer_files());
   }
   if (!chosen) {
-    chosen = policy.for_large_old_file(pace_.credit_bytes());
+    chosen = policy.if_it_fits_memory(policy.for_large_old_file(pace_.credit_bytes()));
   }
   return chosen && pace_.has_room_for(chosen->output_bytes) ? chosen : std::nullopt;
 }
@@ -107,8 +111,11 @@ bool Compactor::compact(const Family& family, const Choose& choose) {
   }
   rocksdb::ColumnFamilyMetaData files;
   db_.GetColumnFamilyMetaData(family.handle, &files);
+  const MergeMemory memory(db_, family, files, budget_.merge_allowance_bytes());
+  family.has_only_long_lists = memory.has_only_long_lists();
   const Thresholds thresholds = thresholds_for(family);
-  const std::optional<Compaction> chosen = choose(CompactionPolicy(files, stripes_, thresholds));
+  const std::optional<Compaction> chosen =
+      choose(CompactionPolicy(files, stripes_, thresholds, memory));
   if (!chosen) {
     return false;
   }
@@ -119,6 +126,7 @@ bool Compactor::compact(const Family& family, const Choose& choose) {
   if (chosen->output_level > 0) {
     options.output_file_size_limit = thresholds_.file_bytes;
   }
+  budget_.merge_memory.note(chosen->memory_bytes);
   pace_.note_compaction(chosen->output_bytes);
   const rocksdb::Status status =
       db_.CompactFiles(options, family.handle, chosen->files, chosen->output_level);

@@ -12,6 +12,7 @@
 #include "engine/store/rocksdb/compaction_policy.h"
 #include "engine/store/rocksdb/family.h"
 #include "engine/support/task_queue.h"
+#include "engine/table/budget.h"
 
 namespace cairn::detail {
 
@@ -22,7 +23,7 @@ namespace cairn::detail {
 /// are thread-safe.
 class Compactor {
  public:
-  Compactor(rocksdb::DB& db, const Stripes& stripes, const Thresholds& thresholds,
+  Compactor(rocksdb::DB& db, const Stripes& stripes, Budget& budget,
             std::function<std::vector<const Family*>()> list_families);
   Compactor(const Compactor&) = delete;
   Compactor& operator=(const Compactor&) = delete;
@@ -59,6 +60,7 @@ class Compactor {
 
   rocksdb::DB& db_;
   const Stripes stripes_;
+  Budget& budget_;
   const Thresholds thresholds_;
   const std::function<std::vector<const Family*>()> list_families_;
 

@@ -16,15 +16,18 @@ namespace {
 
 constexpr std::size_t kKiB = 1024;
 
+/// What a database and a column family take outside the block cache, as measured. The first also
+/// covers the slabs that the backend's table has only partly filled.
+constexpr std::size_t kBytesPerDatabase = 512 * kKiB;
+constexpr std::size_t kBytesPerFamily = 96 * kKiB;
+
 /// RocksDB's own stalls are put out of reach: they would also block its checkpoints.
 constexpr int kNeverStall = 1 << 20;
 
-rocksdb::DBOptions database_options(std::size_t write_buffer_bytes, std::size_t expected_states,
-                                    const std::shared_ptr<rocksdb::Cache>& block_cache) {
+rocksdb::DBOptions database_options(std::shared_ptr<rocksdb::WriteBufferManager> write_buffers,
+                                    std::size_t expected_states) {
   rocksdb::DBOptions options;
-  // One for each database, so that an idle one's buffer never makes a busy one flush.
-  options.write_buffer_manager =
-      std::make_shared<rocksdb::WriteBufferManager>(write_buffer_bytes, block_cache);
+  options.write_buffer_manager = std::move(write_buffers);
   options.avoid_flush_during_shutdown = true;
   // Every checkpoint stores a copy of the manifest, so it is kept short. But if the files that
   // exist fill it, RocksDB writes it anew for every change.
@@ -46,21 +49,28 @@ rocksdb::Status add_to(rocksdb::WriteBatch& batch, const Family& family, const C
   return batch.Delete(family.handle, change.key);
 }
 
+void note_size_of(const Change& change, const Family& family) {
+  if (change.value.size() >= MergeMemory::kLargeEntryBytes) {
+    family.has_flushed_large_entry = true;
+  }
+}
+
 }  // namespace
 
 Database::Database(std::shared_ptr<ScratchDirectory> scratch, std::shared_ptr<Budget> budget,
                    const Stripes& stripes, std::size_t expected_states)
     : budget_(std::move(budget)),
-      write_buffer_bytes_(std::clamp(budget_->full_cache_bytes() / 16, 512 * kKiB, 4096 * kKiB)),
-      ingest_bytes_(budget_->thresholds.ingest_bytes.value_or(write_buffer_bytes_ / 4)),
+      write_buffers_(std::make_shared<rocksdb::WriteBufferManager>(budget_->write_buffer_bytes(),
+                                                                   budget_->block_cache())),
       stripes_(stripes),
-      opened_(std::make_shared<OpenDatabase>(
-          std::move(scratch),
-          database_options(write_buffer_bytes_, expected_states, budget_->block_cache()),
-          [this](const std::string& name) {
-            return family_named(name, /*restored=*/true).options;
-          })),
-      compactor_(opened_->db(), stripes_, budget_->thresholds, [this] { return all_families(); }) {}
+      opened_(std::make_shared<OpenDatabase>(std::move(scratch),
+                                             database_options(write_buffers_, expected_states),
+                                             [this](const std::string& name) {
+                                               return family_named(name, /*restored=*/true).options;
+                                             })),
+      compactor_(opened_->db(), stripes_, *budget_, [this] { return all_families(); }) {
+  loans_.push_back(budget_->lend(kBytesPerDatabase));
+}
 
 Database::~Database() {
   compactor_.interrupt();
@@ -105,6 +115,8 @@ void Database::add_state(const StateInfo& state,
     family.expiry->record_timestamps(state.kind);
   }
   family.state = state.name;
+  family.holds_lists = state.kind == StateKind::list;
+  loans_.push_back(budget_->lend(kBytesPerFamily));
   family.handle = opened_->find_or_create_family(name, family.options, imported);
   family.reader = &readers_.emplace_back(*opened_, family.handle, prefix_, budget_->index_memory());
   const std::scoped_lock lock(mutex_);
@@ -195,7 +207,10 @@ void Database::write(const Generation& generation, StateId state) {
   family.reader->direct().begin_write();
   std::vector<std::uint32_t> buffered;
   // Small flushes gather in the write buffer, so that they do not pile up as files.
-  if (generation.changes_exceed(state, ingest_bytes_)) {
+  const std::size_t buffer_bytes = budget_->write_buffer_bytes();
+  write_buffers_->SetBufferSize(buffer_bytes);
+  if (generation.changes_exceed(state,
+                                budget_->thresholds.ingest_bytes.value_or(buffer_bytes / 4))) {
     write_as_files(generation, state);
   } else {
     buffered = write_to_buffer(generation, state);
@@ -209,12 +224,13 @@ std::vector<std::uint32_t> Database::write_to_buffer(const Generation& generatio
   rocksdb::WriteBatch batch;
   generation.for_each_sorted_change(state, prefix_, [&](const Change& change) {
     check(add_to(batch, family, change), "write state");
+    note_size_of(change, family);
   });
   rocksdb::WriteOptions options;
   options.disableWAL = true;
   check(opened_->db().Write(options, &batch), "write state");
   // The reader forgets the buffered addresses only when it finds the write buffer empty.
-  if (family.reader->direct().buffered_count() > write_buffer_bytes_ / 64) {
+  if (family.reader->direct().buffered_count() > write_buffers_->buffer_size() / 64) {
     check(opened_->db().Flush(rocksdb::FlushOptions(), family.handle), "flush the write buffer");
   }
   compactor_.note_flush(batch.GetDataSize());
@@ -239,6 +255,7 @@ void Database::write_as_files(const Generation& generation, StateId state) {
   generation.for_each_sorted_change(state, prefix_, [&](const Change& change) {
     check_interrupted();
     files.add(change);
+    note_size_of(change, family);
     bytes += change.key.size() + change.value.size();
     if (bytes >= next_pause) {
       compactor_.hold_back_flush(family);

@@ -91,8 +91,11 @@ class Database final : public Backing {
   void check_interrupted() const;
 
   const std::shared_ptr<Budget> budget_;
-  const std::size_t write_buffer_bytes_;
-  const std::size_t ingest_bytes_;
+  std::vector<std::unique_ptr<Budget::Loan>> loans_;
+
+  /// Each database has its own, so that an idle one's buffer never makes a busy one flush.
+  const std::shared_ptr<rocksdb::WriteBufferManager> write_buffers_;
+
   const Stripes stripes_;
   const GroupPrefix prefix_ = stripes_.prefix();
   std::atomic<bool> interrupted_ = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -15,6 +16,12 @@ struct Family {
   std::shared_ptr<FamilyExpiry> expiry;
   rocksdb::ColumnFamilyHandle* handle = nullptr;
   FamilyReader* reader = nullptr;
+  bool holds_lists = false;
+
+  // MergeMemory explains these two.
+  mutable std::atomic<bool> has_flushed_large_entry = false;
+  mutable std::atomic<bool> has_only_long_lists = false;
+
   bool restored = false;            ///< Whether the family came with a restored database.
   mutable std::uint64_t reads = 0;  ///< The table's misses, not counting prefetches.
 };

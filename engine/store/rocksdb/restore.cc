@@ -160,13 +160,16 @@ class Restorer {
   }
 
   /// Writes the files of different stripes on different cores, unless they would be tiny.
-  void ingest(KeyedSource& source, KeyGroupRange groups, const Selection& selection,
+  void ingest(KeyedSource& source, KeyGroupRange groups, Selection selection,
               Change (*change_of)(const Entry&)) const {
     constexpr std::uint64_t kBytesPerTask = std::uint64_t{8} << 20;
     const Database& database = *result_.database;
     const auto tasks = static_cast<std::uint32_t>(std::bit_floor(
         std::clamp<std::uint64_t>(source.survey(groups) / kBytesPerTask, 1, Stripes::kCount)));
     const Stripes stripes(groups, config_.options.max_parallelism);
+    // A task may sort twice at once: a changelog, and the base that it is replayed onto.
+    const auto loan = Access::data(config_.options.memory)->lend_for_sorting(Sorter::kTotalBytes);
+    selection.sort_bytes = loan->bytes() / 2 / std::min<std::size_t>(tasks, worker_count());
     std::vector<std::vector<SortedFiles>> files(tasks);
     const auto write = [&](std::size_t task, const Emit& /*emit*/) {
       for (StateId state = 0; state < config_.states.size(); ++state) {
@@ -175,7 +178,7 @@ class Restorer {
       const KeyGroupRange own = stripes.range(static_cast<std::uint32_t>(task), tasks);
       for (KeyGroup group = own.first; group < own.end; ++group) {
         const auto entries = sorted_cursor(source.read(group, selection), config_.options.work_dir,
-                                           Sorter::kTotalBytes / worker_count());
+                                           selection.sort_bytes);
         while (const auto entry = entries->next()) {
           files[task][entry->state].add(change_of(*entry));
         }

@@ -9,6 +9,9 @@
 namespace cairn::detail {
 namespace {
 
+/// How long one step of the table's growth waits for a flush, before it has to wait for all of it.
+constexpr std::chrono::microseconds kLongestDelay{40'000};
+
 class RocksDbStore final : public TableStore {
  public:
   RocksDbStore(const StoreConfig& config, RestoredDatabase restored)
@@ -158,22 +161,42 @@ class RocksDbStore final : public TableStore {
     }
   }
 
+  /// Whether the state itself fits, and only the memory that its flushes take may not. The table
+  /// then waits for a flush instead of evicting, after which its misses would go to the disk.
+  bool fits_but_for_flushes() {
+    return !table().has_evicted() && share().would_fit_without(table().flush_reserve_bytes());
+  }
+
   /// Once the budget is used up and nothing is left to evict, a write has to wait for the rest of a
   /// flush. So the writes before it each wait a little, and the longer the less room is left.
   std::chrono::microseconds delay_for_flush() {
-    constexpr std::chrono::microseconds kLongestDelay{40'000};
-    const auto onset = static_cast<std::int64_t>(table().used_bytes() / 5);
-    const auto left = static_cast<std::int64_t>(table().clean_bytes() + share().unclaimed_bytes());
+    auto onset = static_cast<std::int64_t>(table().used_bytes() / 5);
+    auto left = static_cast<std::int64_t>(share().unclaimed_bytes());
+    if (!fits_but_for_flushes()) {
+      left += static_cast<std::int64_t>(table().clean_bytes());
+    } else if (table().clean_bytes() > table().used_bytes() / 5) {
+      onset = static_cast<std::int64_t>(table().flush_reserve_bytes() / 2);
+    }
     return table().any_frozen() && left < onset && !share().at_floor()
                ? kLongestDelay * (onset - left) / onset
                : std::chrono::microseconds(0);
   }
 
+  /// Flushing starts before the budget is used up, so that writes can go on meanwhile.
+  bool should_start_flush() {
+    return share().crowded() && !share().at_floor() &&
+           (table().dirty_bytes() > table().used_bytes() / 3 ||
+            (fits_but_for_flushes() &&
+             table().flush_reserve_bytes() > share().unclaimed_bytes() / 2));
+  }
+
   Room make_room(Operation operation, StateId state) override {
+    share().note_entry(table().take_largest_bytes());
+    if (!table().any_frozen()) {
+      share().note_no_flush();
+    }
     table().set_crowded(share().crowded());
-    // Flushing starts before the budget is used up, so that writes can go on meanwhile.
-    if (share().crowded() && !share().at_floor() &&
-        table().dirty_bytes() > table().used_bytes() / 3) {
+    if (should_start_flush()) {
       flush_unless_busy();
     }
     bool others_give_room = false;
@@ -185,15 +208,22 @@ class RocksDbStore final : public TableStore {
       if (share().at_floor()) {
         break;
       }
-      if (evict(excess)) {
+      if (!fits_but_for_flushes() && evict(excess)) {
         continue;
       }
       flush_unless_busy();
+      if (share().unclaimed_bytes() > 0) {
+        break;  // The limit has fallen, and the table follows it as its flushes end.
+      }
       if (operation == Operation::read) {
         return Room::owed_by_next_write;
       }
       if (!table().any_frozen()) {
         break;  // No flush is under way, so waiting would free nothing.
+      }
+      if (share().may_overdraw()) {
+        stall_for(table().released() + 1, state, kLongestDelay);
+        return Room::made;
       }
       stall_for(table().released() + 1, state);
     }

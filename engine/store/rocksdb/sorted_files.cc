@@ -1,7 +1,5 @@
 #include "engine/store/rocksdb/sorted_files.h"
 
-#include <rocksdb/table.h>
-
 #include <algorithm>
 
 #include "engine/rocksdb/file_ends.h"
@@ -12,16 +10,9 @@ namespace cairn::detail {
 
 namespace {
 
-/// Every read through RocksDB asks the filter of every file in level 0. Those are pinned in memory
-/// anyway, so they are written in one piece, which is asked several times as fast.
-rocksdb::Options options_for(const Family& family, SortedFiles::Level level) {
+rocksdb::Options options_for(const Family& family) {
   rocksdb::Options options(rocksdb::DBOptions(), family.options);
   options.env = sorted_files_env();
-  if (level == SortedFiles::Level::top) {
-    auto table = *options.table_factory->GetOptions<rocksdb::BlockBasedTableOptions>();
-    table.partition_filters = false;
-    options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  }
   return options;
 }
 
@@ -52,8 +43,8 @@ void SortedFiles::add(const Change& change) {
     last_group_ = change.key.substr(0, stripes_.prefix().size());
   }
   if (writer_ == nullptr) {
-    writer_ = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(),
-                                                       options_for(family_, level_), family_.handle,
+    writer_ = std::make_unique<rocksdb::SstFileWriter>(rocksdb::EnvOptions(), options_for(family_),
+                                                       family_.handle,
                                                        /*invalidate_page_cache=*/false);
     paths_.push_back(database_.scratch()->path() / (unique_id() + ".sst"));
     check(writer_->Open(paths_.back()), "create a sorted file");

@@ -4,21 +4,24 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <new>
 
-#include "engine/table/memory/mapped_memory.h"
+#include "engine/support/mapped_memory.h"
 #include "engine/table/memory/poison.h"
 
 namespace cairn::detail {
 namespace {
 
 /// Runs are cut out of larger mappings, because a process may have only some 65,000 mappings.
-constexpr std::size_t kChunkBytes = std::size_t{32} << 20;
+/// The first ones are small, since a process may have many pools that are hardly used.
+constexpr std::size_t kFirstMappingBytes = std::size_t{1} << 20;
+constexpr std::size_t kUsualMappingBytes = std::size_t{32} << 20;
 
 /// A run of this size has a mapping to itself, which can grow without a copy.
-constexpr std::size_t kOwnMappingBytes = std::size_t{4} << 20;
+constexpr std::size_t kLargeRunBytes = std::size_t{4} << 20;
 
 std::size_t bytes_to_align(const char* start, std::size_t alignment) {
   return -reinterpret_cast<std::uintptr_t>(start) & (alignment - 1);
@@ -73,14 +76,26 @@ void PagePool::FreeRuns::remove(char* start, std::size_t bytes) {
 }
 
 PagePool::~PagePool() {
-  for (char* chunk : chunks_) {
-    set_poisoned(chunk, kChunkBytes, false);
-    unmap_memory(chunk, kChunkBytes);
+  for (const std::span<char> mapping : mappings_) {
+    set_poisoned(mapping.data(), mapping.size(), false);
+    unmap_memory(mapping.data(), mapping.size());
   }
 }
 
+void PagePool::add_mapping(std::size_t least_bytes) {
+  const std::size_t usual = mappings_.empty()
+                                ? kFirstMappingBytes
+                                : std::min(2 * mappings_.back().size(), kUsualMappingBytes);
+  const std::size_t bytes = std::max(least_bytes, usual);
+  mappings_.reserve(std::bit_ceil(mappings_.size() + 1));
+  char* const start = mappings_.emplace_back(map_memory(bytes), bytes).data();
+  // A huge page would stay resident for as long as any part of it is in use.
+  ::madvise(start, bytes, MADV_NOHUGEPAGE);
+  returned_.add(start, bytes);
+}
+
 char* PagePool::take(std::size_t bytes, std::size_t alignment) {
-  if (bytes >= kOwnMappingBytes) {
+  if (bytes >= kLargeRunBytes) {
     return map_memory(bytes);
   }
   const std::scoped_lock lock(mutex_);
@@ -89,10 +104,7 @@ char* PagePool::take(std::size_t bytes, std::size_t alignment) {
     run = returned_.take(bytes, alignment);
   }
   if (run == nullptr) {
-    chunks_.reserve(chunks_.size() + 1);
-    returned_.add(chunks_.emplace_back(map_memory(kChunkBytes)), kChunkBytes);
-    // A huge page would stay resident for as long as any part of it is in use.
-    ::madvise(chunks_.back(), kChunkBytes, MADV_NOHUGEPAGE);
+    add_mapping(bytes + alignment);
     run = returned_.take(bytes, alignment);
   }
   set_poisoned(run, bytes, false);
@@ -100,7 +112,7 @@ char* PagePool::take(std::size_t bytes, std::size_t alignment) {
 }
 
 void PagePool::give_back(char* run, std::size_t bytes) {
-  if (bytes >= kOwnMappingBytes) {
+  if (bytes >= kLargeRunBytes) {
     unmap_memory(run, bytes);
     return;
   }
@@ -117,7 +129,7 @@ void PagePool::give_back(char* run, std::size_t bytes) {
 }
 
 char* PagePool::resize(char* run, std::size_t before, std::size_t after) {
-  if (std::min(before, after) >= kOwnMappingBytes) {
+  if (std::min(before, after) >= kLargeRunBytes) {
     return remap_memory(run, before, after);
   }
   char* const moved = take(after);

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -54,11 +55,12 @@ class PagePool {
     std::size_t bytes_ = 0;
   };
 
+  void add_mapping(std::size_t least_bytes);
   void return_retained();
 
   const std::size_t most_retained_bytes_;
   std::mutex mutex_;
-  std::vector<char*> chunks_;
+  std::vector<std::span<char>> mappings_;
   FreeRuns retained_;
   FreeRuns returned_;  // These take address space, but no memory.
 };

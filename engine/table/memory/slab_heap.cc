@@ -5,8 +5,8 @@
 #include <functional>
 #include <utility>
 
-#include "engine/support/assert.h"
 #include "engine/table/memory/poison.h"
+#include "formats/base/prefetch.h"
 
 namespace cairn::detail {
 namespace {
@@ -24,6 +24,7 @@ struct SlabHeap::FreeBlock {
   }
   static void* pop(FreeBlock*& first, std::size_t footprint) {
     set_poisoned(first, footprint, false);
+    prefetch_line(first->next);
     return std::exchange(first, first->next);
   }
 
@@ -68,13 +69,15 @@ char* SlabHeap::take_run(std::size_t bytes, std::size_t alignment) {
   return run;
 }
 
-void SlabHeap::give_run_back(char* run) {
-  const auto taken = runs_.extract(run);
-  CAIRN_ASSERT(!taken.empty(), "a block is freed once");
-  pool_->give_back(run, taken.mapped());
+void SlabHeap::give_run_back(char* run, std::size_t bytes) {
+  runs_.erase(run);
+  pool_->give_back(run, bytes);
 }
 
 void SlabHeap::add_slab(Bin& bin, const SizeClass& size_class) {
+  if (on_fragmentation && slack_bytes() > slab_bytes_ / 16) {
+    on_fragmentation();
+  }
   // The list has room for every slab, so that freeing a block never allocates.
   bin.with_room.reserve(std::bit_ceil(bin.slab_count + 1));
   char* const run = take_run(size_class.slab_bytes, size_class.slab_bytes);
@@ -86,7 +89,7 @@ void SlabHeap::add_slab(Bin& bin, const SizeClass& size_class) {
 
 void* SlabHeap::allocate(std::size_t footprint) {
   if (footprint > kLargestSmallBytes) {
-    return take_run(footprint, PagePool::kPageBytes);
+    return take_run(footprint);
   }
   const std::size_t number = class_number_for(footprint);
   Bin& bin = bins_[number];
@@ -116,7 +119,7 @@ void* SlabHeap::allocate(std::size_t footprint) {
 
 void SlabHeap::free(void* block, std::size_t footprint) {
   if (footprint > kLargestSmallBytes) {
-    give_run_back(static_cast<char*>(block));
+    give_run_back(static_cast<char*>(block), footprint);
     return;
   }
   small_bytes_ -= footprint;
@@ -158,7 +161,7 @@ void SlabHeap::return_to_slab(void* block, std::size_t class_number) {
     slab.leave(slab.draining ? draining_ : bin.with_room);
     --bin.slab_count;
     slab_bytes_ -= size_class.slab_bytes;
-    give_run_back(reinterpret_cast<char*>(&slab));
+    give_run_back(reinterpret_cast<char*>(&slab), size_class.slab_bytes);
   }
 }
 

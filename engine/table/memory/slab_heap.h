@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -35,6 +36,9 @@ class SlabHeap {
   /// The memory of the slabs that is in no block in use.
   [[nodiscard]] std::size_t slack_bytes() const { return slab_bytes_ - small_bytes_; }
 
+  /// It is called when the heap takes a new slab although it has much slack in other size classes.
+  std::function<void()> on_fragmentation;
+
   /// Stops allocating from as many slabs as the other slabs have room for.
   void begin_draining();
   [[nodiscard]] bool has_draining_slabs() const { return !draining_.empty(); }
@@ -55,8 +59,8 @@ class SlabHeap {
   };
 
   static Slab& slab_of(const void* block, const SizeClass& size_class);
-  char* take_run(std::size_t bytes, std::size_t alignment);
-  void give_run_back(char* run);
+  char* take_run(std::size_t bytes, std::size_t alignment = PagePool::kPageBytes);
+  void give_run_back(char* run, std::size_t bytes);
   void add_slab(Bin& bin, const SizeClass& size_class);
   void return_to_slab(void* block, std::size_t class_number);
   void return_recent();

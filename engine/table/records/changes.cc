@@ -120,8 +120,11 @@ void for_each_change(const Written& written, GroupPrefix prefix,
       sorted.push_back({KeyStart(piece.address()), &piece});
     });
     std::ranges::sort(sorted, std::less());
-    const auto place_of = [](const SortKey& each) { return each.piece->place_in_memory(); };
-    for_each_prefetched(std::span(sorted), place_of, [&](const SortKey& each) {
+    for (const SortKey& each : sorted) {
+      constexpr std::ptrdiff_t kAhead = 6;
+      if (&sorted.back() - &each >= kAhead) {
+        (&each)[kAhead].piece->prefetch();
+      }
       each.piece->for_each_change(Extent::changes, [&](const Change& change) {
         key.clear();
         prefix.write(group, key);
@@ -131,7 +134,7 @@ void for_each_change(const Written& written, GroupPrefix prefix,
                                 "a generation changes each key once, and its pages do not overlap");
         visit({change.kind, key.view(), change.value});
       });
-    });
+    }
   });
 }
 

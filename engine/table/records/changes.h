@@ -32,6 +32,16 @@ class Piece {
     return record_ != nullptr ? static_cast<const void*>(record_) : inline_.data();
   }
 
+  /// Asks for the first few cache lines. A record's header should have been fetched already.
+  void prefetch() const {
+    constexpr std::size_t kMostBytes = 512;
+    const auto* const start = static_cast<const char*>(place_in_memory());
+    const std::size_t bytes = record_ != nullptr ? std::min(record_->footprint(), kMostBytes) : 0;
+    for (std::size_t offset = 0; offset <= bytes; offset += 64) {
+      prefetch_line(start + offset);
+    }
+  }
+
   /// The key of each change is the map key alone.
   template <typename Visit>
   void for_each_change(Extent extent, const Visit& visit) const {

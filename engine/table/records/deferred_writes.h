@@ -12,7 +12,9 @@ namespace cairn::detail {
 
 /// Holds a write back for a few operations, while the processor fetches first its bucket and then
 /// its record, if it has one. Made at once, the write would wait for those cache misses, which take
-/// several times as long as the rest of it.
+/// several times as long as the rest of it. The writes go through these stages in batches, because
+/// even a prefetch holds the processor up while it walks the page tables, and several walks overlap
+/// only if their prefetches are adjacent.
 ///
 /// Writes to one address are applied in their order, and before any read of that address. Whoever
 /// looks at the entries in another way, as a freeze does, must call `apply_all` first.
@@ -35,10 +37,9 @@ class DeferredWrites {
       apply(write, hash);
       return;
     }
-    table_.subtable(write.state, write.address.group).prefetch_bucket(hash);
-    Deferred& deferred = ring_[next_ % kCapacity];
-    fingerprints_[next_ % kCapacity] = fingerprint;
-    ++next_;
+    Deferred& deferred = at(next_++);
+    deferred.fingerprint = fingerprint;
+    ++waiting_[fingerprint % waiting_.size()];
     deferred.state = static_cast<std::uint32_t>(write.state);
     deferred.group = write.address.group;
     deferred.hash = hash;
@@ -50,7 +51,9 @@ class DeferredWrites {
     copy_bytes(write.address.bytes, bytes);
     copy_bytes(write.map_key, bytes + write.address.bytes.size());
     copy_bytes(write.value, bytes + write.address.bytes.size() + write.map_key.size());
-    advance();
+    if (next_ % kBatch == 0) {
+      advance();
+    }
   }
 
   /// Applies the deferred writes if any of them may be to this address.
@@ -62,12 +65,14 @@ class DeferredWrites {
   void apply_all();
 
  private:
-  static constexpr std::size_t kCapacity = 16;
-  static constexpr std::size_t kMostBytes = 176;
+  static constexpr std::size_t kBatch = 8;
+  static constexpr std::size_t kCapacity = 4 * kBatch;
+  static constexpr std::size_t kMostBytes = 172;
 
   struct Deferred {
     std::uint32_t state;
     KeyGroup group;
+    std::uint32_t fingerprint;
     std::uint32_t hash;  // of the address, or of a queue's element
     Write::Kind kind;
     std::uint8_t address_size;
@@ -78,7 +83,7 @@ class DeferredWrites {
 
   /// Equal addresses have equal fingerprints. A collision only applies writes early.
   static std::uint32_t fingerprint_of(StateId state, KeyGroup group, std::uint32_t hash) {
-    return hash + (static_cast<std::uint32_t>(state) << 16) + group;
+    return hash + (static_cast<std::uint32_t>(state) * 131) + group;
   }
 
   static bool is_to_queue(const Write& write) {
@@ -86,17 +91,18 @@ class DeferredWrites {
   }
 
   void catch_up_with(std::uint32_t fingerprint) {
-    if (oldest_ != next_) {
-      apply_all_if_any_has(fingerprint);
+    if (oldest_ != next_ && waiting_[fingerprint % waiting_.size()] > 0) {
+      apply_all();
     }
   }
 
-  void apply_all_if_any_has(std::uint32_t fingerprint);
+  Deferred& at(std::size_t number) { return ring_[number % kCapacity]; }
 
-  /// Moves each write on by a stage, after one has been added: the one halfway through the ring
-  /// fetches its record, and the oldest is applied.
+  /// Moves each batch on by a stage, after one has been filled: the newest fetches its buckets, the
+  /// one before it fetches its records, and the oldest is applied.
   void advance();
-  void apply_oldest();
+  void prefetch_buckets(std::size_t from);
+  void apply_up_to(std::size_t end);
 
   [[gnu::always_inline]] void apply(const Write& write, std::uint32_t hash) {
     if (is_to_queue(write)) {
@@ -136,7 +142,7 @@ class DeferredWrites {
   std::size_t oldest_ = 0;
   std::size_t next_ = 0;
   std::uint32_t last_read_ = 0;
-  std::array<std::uint32_t, kCapacity> fingerprints_{};
+  std::array<std::uint8_t, 2048> waiting_{};  // the number of deferred writes, by fingerprint
   std::array<Deferred, kCapacity> ring_{};
   QueueWrites queues_{table_};
 };

@@ -4,12 +4,20 @@
 
 namespace cairn::detail {
 
+/// Every table has a few slabs that are partly filled. More than that counts as its memory.
+void Defragmenter::set_lasting_slack(std::size_t bytes) {
+  constexpr std::size_t kUsualBytes = std::size_t{1} << 20;
+  table_.generations.memory().change_slack(std::max(lasting_slack_bytes_, kUsualBytes),
+                                           std::max(bytes, kUsualBytes));
+  lasting_slack_bytes_ = bytes;
+}
+
 bool Defragmenter::is_due() {
   constexpr std::size_t kLeastGainBytes = std::size_t{64} << 10;
   RecordMemory& memory = table_.generations.memory();
   const std::size_t slack = memory.heap().slack_bytes();
-  lasting_slack_bytes_ = std::min(lasting_slack_bytes_, slack);
-  return slack - lasting_slack_bytes_ > std::max(kLeastGainBytes, memory.used_bytes() / 24);
+  set_lasting_slack(std::min(lasting_slack_bytes_, slack));
+  return slack - lasting_slack_bytes_ > std::max(kLeastGainBytes, memory.used_bytes() / 12);
 }
 
 bool Defragmenter::step(std::size_t entries) {
@@ -29,7 +37,7 @@ bool Defragmenter::step(std::size_t entries) {
   for (std::size_t seen = 0; seen < entries; ++pass_->shard) {
     if (!heap.has_draining_slabs() || subtables_.settle(*pass_) == nullptr) {
       heap.end_draining();
-      lasting_slack_bytes_ = heap.slack_bytes();
+      set_lasting_slack(heap.slack_bytes());
       pass_.reset();
       return false;
     }

@@ -6,7 +6,7 @@
 
 namespace cairn::detail {
 
-/// Keeps the slack of a table's slabs to about a sixteenth of the table. When the sizes of entries
+/// Keeps the slack of a table's slabs to about a twelfth of the table. When the sizes of entries
 /// change, or most entries go, the few that stay would otherwise keep their slabs in memory.
 ///
 /// A pass has the heap drain its emptiest slabs, and moves every record that it finds in one. It
@@ -20,6 +20,7 @@ class Defragmenter {
   bool step(std::size_t entries);
 
  private:
+  void set_lasting_slack(std::size_t bytes);
   bool is_due();
   std::size_t move_records_of(const Shard& shard, const Subtables::Cursor& cursor);
   Record* moved(StateId state, Record* record);

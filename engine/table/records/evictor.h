@@ -7,8 +7,11 @@
 namespace cairn::detail {
 
 /// Evicts by the clock algorithm: a hand passes over the index, spares an entry that has been
-/// referenced since its last visit, and drops the other clean entries. Dropping an inline entry
-/// frees no memory by itself, so the hand takes one shard at a time, and shrinks it afterwards.
+/// referenced since its last visit, and drops the other clean entries.
+///
+/// Each pass over the table looks at one of Bucket::kClasses classes of entries, so that all shards
+/// stay about equally full. Dropping an inline entry frees no memory by itself, so the hand shrinks
+/// a shard from which it has dropped many.
 class Evictor {
  public:
   Evictor(TableContext& table, Subtables& subtables)
@@ -28,8 +31,13 @@ class Evictor {
   TableContext& table_;
   Subtables& subtables_;
   Subtables::Cursor hand_;
-  std::size_t buckets_passed_ = 0;  // in the shard under the hand
-  std::vector<bool> held_all_;      // by state
+  std::size_t passes_ = 0;
+
+  // These are about the shard under the hand.
+  std::uint32_t next_bucket_ = 0;
+  std::size_t inline_dropped_ = 0;
+
+  std::vector<bool> held_all_;  // by state
 };
 
 }  // namespace cairn::detail

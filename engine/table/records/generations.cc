@@ -154,9 +154,9 @@ void Generations::note_emptied(StateId state, Record& dirty, std::uint32_t hash)
   }
 }
 
-/// A flush copies and sorts one key group at a time, and hashes each key for a file's filter.
+/// A flush copies and sorts one key group at a time, and builds a file's filter and index.
 std::size_t Generations::inline_reserve_bytes() const {
-  constexpr std::size_t kFilterBytes = 8;
+  constexpr std::size_t kFilterBytes = 3;
   constexpr std::size_t kSortBytes = 64;
   return kFilterBytes + (key_group_count_ < kSortBytes ? kSortBytes / key_group_count_ : 0);
 }
@@ -165,7 +165,7 @@ void Generations::mark(StateId state, KeyGroup group, Subtable& subtable,
                        const Subtable::Place& place, bool fresh) {
   Written& written = current_.written[state];
   if (subtable.changes == nullptr || subtable.changes->generation != current_.number) [[unlikely]] {
-    StateAccount& account = memory_.account_of(state);
+    StateAccount& account = memory_.flush_account();
     subtable.changes =
         written.inline_changes.emplace_back(OverheadAllocator<InlineChanges>(account).create(
             account, inline_mutexes_.at(group % inline_mutexes_.size()), group, current_.number,

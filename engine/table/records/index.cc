@@ -198,7 +198,7 @@ Shard& Index::make_room(std::uint32_t hash, std::size_t size) {
     return *new (subtable_.shards) Shard(first);
   }
   while (subtable_.shard_count < kMostShards &&
-         subtable_.count > subtable_.shard_count * table_.thresholds.entries_per_shard) {
+         subtable_.count > subtable_.all_shards().size() * table_.thresholds.entries_per_shard) {
     split_next();
   }
   Shard& shard = subtable_.shard_of(hash);
@@ -219,7 +219,7 @@ Index::Place Index::widen(const Place& place, std::size_t size) {
   return {place.shard->slot(at), at, place.shard};
 }
 
-void Index::shrink_to_fit(Shard& shard) {
+void Index::shrink_to_fit(Shard& shard, bool tightly) {
   if (subtable_.count == 0 && subtable_.changes == nullptr) {
     for (const Shard& each : subtable_.all_shards()) {
       retire(each.buckets);
@@ -227,7 +227,7 @@ void Index::shrink_to_fit(Shard& shard) {
     retire(std::exchange(subtable_.shards, nullptr));
     subtable_.shard_count = 0;
   } else if (bytes_for(shard.count, widest_in(shard), Headroom::little) <
-             record_of(shard.buckets)->size / 8 * 7) {
+             record_of(shard.buckets)->payload().size() / 8 * (tightly ? 7 : 4)) {
     rebuild(shard, 0, Headroom::little);
   }
 }

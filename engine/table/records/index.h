@@ -63,8 +63,9 @@ class Index {
     }
   }
 
-  /// Rebuilds a shard if that saves memory, and frees the shards of an empty subtable.
-  void shrink_to_fit(Shard& shard);
+  /// Rebuilds a shard if that saves half its memory, or `tightly` an eighth. It frees the shards of
+  /// an empty subtable.
+  void shrink_to_fit(Shard& shard, bool tightly);
 
   /// Copies a shard if a snapshot shares it. While any snapshot is open, this must precede every
   /// change to the shard, or the snapshot would see the change.

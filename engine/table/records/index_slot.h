@@ -59,6 +59,9 @@ class IndexSlot {
   }
   [[nodiscard]] char* value_data() const { return bytes_ + kHeaderBytes + first(); }
 
+  /// Changes the size of a value. The slot must have room for it.
+  void set_value_size(std::size_t size) const { bytes_[1] = static_cast<char>(size); }
+
   void set_inline(std::string_view address, std::optional<std::string_view> value) const {
     bytes_[0] = static_cast<char>(address.size());
     bytes_[1] = static_cast<char>(value ? value->size() : kAbsent);

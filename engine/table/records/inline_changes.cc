@@ -41,7 +41,8 @@ void InlineChanges::save(std::size_t number, Position at) {
   if (saved_.capacity() < saved_.size() + entry.size()) {
     saved_.reserve(saved_.size() + (saved_.size() / 4) + (4 * entry.size()));
   }
-  saved_.insert(saved_.end(), entry.begin(), entry.end());
+  append_bytes(entry, saved_);
+  ++saved_count_;
   clear_marks(number, at);
 }
 
@@ -75,11 +76,13 @@ void InlineChanges::copy_to(TransientVector<char>& slots) const {
     widest = std::max<std::size_t>(widest, marks.shard.slot_bytes);
   }
   slots.reserve(slots.size() + saved_.size() + (count_ * widest));
-  slots.insert(slots.end(), saved_.begin(), saved_.end());
+  append_bytes({saved_.data(), saved_.size()}, slots);
+  std::size_t copied = saved_count_;
   for_each_marked([&](std::size_t number, Position at) {
-    const std::string_view entry = shards_[number].shard.slot(at).encoded();
-    slots.insert(slots.end(), entry.begin(), entry.end());
+    append_bytes(shards_[number].shard.slot(at).encoded(), slots);
+    ++copied;
   });
+  CAIRN_ASSERT(copied == count_, "every inline entry of a generation is marked or saved");
 }
 
 }  // namespace cairn::detail

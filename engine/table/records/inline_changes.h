@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "engine/table/memory/mapped_memory.h"
+#include "engine/support/mapped_memory.h"
 #include "engine/table/records/record_memory.h"
 #include "engine/table/records/shard.h"
 
@@ -119,6 +119,7 @@ class InlineChanges {
   std::mutex& mutex_;
   OverheadVector<ShardMarks> shards_;  // by number, up to the last that has had a mark
   OverheadVector<char> saved_;
+  std::size_t saved_count_ = 0;
   std::size_t count_ = 0;
 };
 

@@ -50,6 +50,13 @@ void append_to_inline(Cell& cell, std::string_view elements) {
   const std::string_view kept = cell.place.slot.value().value_or("");
   const std::size_t size = kept.size() + 1 + elements.size();
   check_size("list", size, kMaxValueBytes);
+  if (const std::size_t entry_size = cell.key.bytes.size() + size;
+      entry_size <= cell.place.shard->slot_capacity() && cell.is_dirty() &&
+      cell.index().admits_inline(cell.key.hash, entry_size, /*is_absent=*/false)) {
+    copy_after_separator(elements, cell.place.slot.value_data() + kept.size());
+    cell.place.slot.set_value_size(size);
+    return;
+  }
   std::array<char, 4 * IndexSlot::kMostBytes>
       small;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   std::string large(size > small.size() ? size : 0, '\0');
@@ -78,6 +85,7 @@ void grow_slice(Cell& cell, std::string_view elements, std::size_t new_from) {
   const std::size_t size = kept.size() + 1 + elements.size();
   ListSlice slice{old->list_buffer(), static_cast<std::uint32_t>(size),
                   static_cast<std::uint32_t>(new_from)};
+  generations.memory().note_entry(size, size - new_from);
   const bool has_room = slice.buffer != nullptr && size <= slice.buffer->capacity;
   if (has_room && generations.is_dirty(*old)) {
     copy_after_separator(elements, slice.buffer->data() + kept.size());

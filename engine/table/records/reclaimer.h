@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "engine/table/memory/mapped_memory.h"
+#include "engine/support/mapped_memory.h"
 #include "engine/table/records/record_memory.h"
 
 namespace cairn::detail {

@@ -16,8 +16,6 @@ std::size_t list_footprint_for(std::size_t size) {
 
 void* RecordMemory::reallocate(StateAccount& account, void* block, std::size_t before,
                                std::size_t after) {
-  CAIRN_ASSERT(account.bytes >= before, "a block is freed once");
-  any_huge_ |= after > kMaxValueBytes / 2;
   if (before == 0) {
     block = heap_.allocate(after);
   } else if (after == 0) {
@@ -33,6 +31,9 @@ void* RecordMemory::reallocate(StateAccount& account, void* block, std::size_t b
 
 Record* RecordMemory::create(StateId state, const Address& address, Shape shape, std::size_t size) {
   const std::size_t footprint = Record::footprint_of(address.bytes.size() + size, /*grows=*/false);
+  if (shape != Shape::index) {
+    note_entry(footprint, footprint);
+  }
   auto* record = new (reallocate(account_of(state), nullptr, 0, footprint)) Record{};
   record->group = address.group & 0x7FFFU;
   record->set_shape(shape);
@@ -47,6 +48,7 @@ Record* RecordMemory::resize(StateId state, Record* record, std::size_t size) {
   const bool grows = record->grows || (size > record->size && record->size > 0);
   const std::size_t after = Record::footprint_of(record->address_size + size, grows);
   if (after != before) {
+    note_entry(after, after);
     record = static_cast<Record*>(reallocate(account_of(state), record, before, after));
   }
   record->grows = grows;
@@ -59,6 +61,7 @@ Record* RecordMemory::relocate(Record* record) {
 }
 
 void RecordMemory::free(StateId state, Record* record) {
+  CAIRN_ASSERT(record_bytes_of(state) >= record->footprint(), "a record is freed once");
   StateAccount& account = account_of(state);
   if (PageDirectory* directory = PageDirectory::of(record)) {
     OverheadAllocator<PageDirectory>(account).dispose(directory);

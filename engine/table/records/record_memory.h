@@ -12,7 +12,7 @@ namespace cairn::detail {
 
 class RecordMemory;
 
-/// The memory of one state.
+/// The memory of one state, or of another purpose.
 struct StateAccount {
   RecordMemory& memory;
   std::size_t bytes = 0;
@@ -52,7 +52,22 @@ class RecordMemory {
   void free_overhead(StateAccount& account, void* block, std::size_t bytes);
 
   /// Counts a change in the memory that is set aside for flushes, which belongs to no state.
-  void change_reserve(std::size_t before, std::size_t after) { used_bytes_ += after - before; }
+  void change_reserve(std::size_t before, std::size_t after) {
+    used_bytes_ += after - before;
+    reserve_bytes_ += after - before;
+  }
+
+  /// For what lasts only until its generation is released.
+  [[nodiscard]] StateAccount& flush_account() { return flush_account_; }
+
+  /// The memory that releasing all generations would free, apart from old copies of records.
+  [[nodiscard]] std::size_t flush_bytes() const { return reserve_bytes_ + flush_account_.bytes; }
+
+  /// Counts a change in the slack of the heap, which belongs to no state either.
+  void change_slack(std::size_t before, std::size_t after) {
+    used_bytes_ += after - before;
+    overhead_bytes_ += after - before;
+  }
 
   [[nodiscard]] std::size_t used_bytes() const { return used_bytes_; }
   [[nodiscard]] std::size_t overhead_bytes() const { return overhead_bytes_; }
@@ -64,6 +79,15 @@ class RecordMemory {
   /// Whether any list or value has come near the limit of a list's size.
   [[nodiscard]] bool any_huge() const { return any_huge_; }
 
+  /// Notes the size of a value, a list or a page, and how much of it a flush would write.
+  void note_entry(std::size_t bytes, std::size_t flushed_bytes) {
+    any_huge_ |= bytes > kMaxValueBytes / 2;
+    largest_bytes_ = std::max(largest_bytes_, flushed_bytes);
+  }
+
+  /// The largest `flushed_bytes` since the last call.
+  std::size_t take_largest_bytes() { return std::exchange(largest_bytes_, 0); }
+
   [[nodiscard]] SlabHeap& heap() { return heap_; }
 
  private:
@@ -72,8 +96,11 @@ class RecordMemory {
 
   std::size_t used_bytes_ = 0;
   bool any_huge_ = false;
+  std::size_t largest_bytes_ = 0;
+  std::size_t reserve_bytes_ = 0;
   std::size_t overhead_bytes_ = 0;
   std::vector<std::unique_ptr<StateAccount>> states_;
+  StateAccount flush_account_{*this};
   SlabHeap heap_;
 };
 
@@ -81,6 +108,7 @@ class RecordMemory {
 template <typename T>
 struct OverheadAllocator {
   using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;
 
   // NOLINTBEGIN(google-explicit-constructor): containers convert their allocators.
   OverheadAllocator(StateAccount& own) : account(&own) {}

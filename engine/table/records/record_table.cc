@@ -56,8 +56,7 @@ void RecordTable::release_inline(StateId state, InlineChanges& changes) {
       }
     }
   }
-  OverheadAllocator<InlineChanges>(context_.generations.memory().account_of(state))
-      .dispose(&changes);
+  OverheadAllocator<InlineChanges>(context_.generations.memory().flush_account()).dispose(&changes);
 }
 
 /// Does the same for a record. The hash may find another record than the one that was emptied, for

@@ -73,6 +73,8 @@ class RecordTable {
   }
 
   [[nodiscard]] bool has_held_all(StateId state) const { return evictor_.has_held_all(state); }
+  std::size_t take_largest_bytes() { return context_.generations.memory().take_largest_bytes(); }
+  SlabHeap& heap() { return context_.generations.memory().heap(); }
   void set_crowded(bool crowded) { context_.crowded = crowded; }
 
   std::shared_ptr<const GenerationRecords> freeze() { return context_.generations.freeze(); }

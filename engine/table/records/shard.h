@@ -40,6 +40,13 @@ class Bucket {
   [[nodiscard]] Lanes used() const { return Lanes(nonzero_bytes(tags())); }
   [[nodiscard]] Lanes unused() const { return Lanes(~nonzero_bytes(tags())); }
 
+  /// The entries fall into classes by their hashes, and keep their class through a rebuild.
+  static constexpr std::size_t kClasses = 4;
+  [[nodiscard]] Lanes in_class(std::size_t number) const {
+    const std::uint64_t classes = tags() & ((kClasses - 1) * kLowBits);
+    return Lanes(nonzero_bytes(tags()) & ~nonzero_bytes(classes ^ (number * kLowBits)));
+  }
+
   void occupy(std::size_t lane, std::uint32_t hash) const {
     // The whole word is stored, since the next load of it could not be served from a stored byte.
     const std::uint64_t word = tags() | (tag_of(hash) << (8 * lane));
@@ -133,13 +140,10 @@ struct Shard {
   /// Asks for a whole bucket at once, so that the slot arrives together with the tags.
   [[gnu::always_inline]] void prefetch_bucket(std::uint32_t number) const {
     const char* const start = bucket(number).data();
-    prefetch_line(start);
-    prefetch_line(start + 64);
-    prefetch_line(start + std::min<std::size_t>(128, bucket_bytes - 1));
-    if (bucket_bytes > 192) {
-      prefetch_line(start + 192);
-      prefetch_line(start + std::min<std::size_t>(256, bucket_bytes - 1));
+    for (std::size_t offset = 0; offset < bucket_bytes; offset += 64) {
+      prefetch_line(start + offset);
     }
+    prefetch_line(start + bucket_bytes - 1);
   }
 
   /// The bucket at which the search for a hash starts.
@@ -194,8 +198,10 @@ struct Shard {
     }
   }
   void for_each_in(std::uint32_t number, const auto& visit) const {
-    const Bucket own = bucket(number);
-    for (Bucket::Lanes lanes = own.used(); lanes; lanes.drop_first()) {
+    for_each_of(number, bucket(number).used(), visit);
+  }
+  void for_each_of(std::uint32_t number, Bucket::Lanes lanes, const auto& visit) const {
+    for (const Bucket own = bucket(number); lanes; lanes.drop_first()) {
       visit(slot_in(own, lanes.first()),
             Position{number, static_cast<std::uint32_t>(lanes.first())});
     }
@@ -204,16 +210,14 @@ struct Shard {
   /// As `for_each`, but the headers of the records are fetched ahead of the visits.
   void for_each_with_records(const auto& visit) const {
     for (std::uint32_t number = 0; number < bucket_count; ++number) {
-      prefetch_records_in(after(after(number)));
+      for_each_in(after(after(number)), prefetch_header);
       for_each_in(number, visit);
     }
   }
-  void prefetch_records_in(std::uint32_t number) const {
-    for_each_in(number, [](IndexSlot each, Position /*at*/) {
-      if (!each.is_inline()) {
-        prefetch_line(each.record());
-      }
-    });
+  static void prefetch_header(IndexSlot slot, Position /*at*/) {
+    if (!slot.is_inline()) {
+      prefetch_line(slot.record());
+    }
   }
 
   [[nodiscard]] std::uint32_t after(std::uint32_t number) const {

@@ -88,7 +88,7 @@ using Values = std::map<std::string, std::string, std::less<>>;
 /// Most values fit a slot. Their sizes drift, so that shards become wider and narrower.
 std::string draw_value(std::mt19937_64& random, std::size_t step) {
   const std::size_t size = random() % 20 == 0 ? random() % 200 : (step / 700 % 50) + (random() % 4);
-  return std::string(size, static_cast<char>('a' + (step % 26)));
+  return std::string().append(size, static_cast<char>('a' + (step % 26)));
 }
 
 Values contents_of(const detail::RecordSnapshot& snapshot) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
+#include <string_view>
 #include <vector>
 
 // Memory that comes straight from the operating system, and returns there when it is freed.
@@ -27,6 +29,12 @@ struct TransientAllocator {
   }
   // NOLINTEND(bugprone-sizeof-expression)
 
+  /// Leaves a new element without a value, so that `resize` touches no page.
+  template <typename Element>
+  void construct(Element* place) {
+    new (static_cast<void*>(place)) Element;
+  }
+
   friend bool operator==(TransientAllocator /*a*/, TransientAllocator /*b*/) { return true; }
 };
 
@@ -34,5 +42,12 @@ struct TransientAllocator {
 /// the C library's heap, which would keep the gap for the thread that had allocated it.
 template <typename T>
 using TransientVector = std::vector<T, TransientAllocator<T>>;
+
+/// Unlike `insert`, this copies the bytes as one block whatever the allocator.
+template <typename Allocator>
+void append_bytes(std::string_view bytes, std::vector<char, Allocator>& to) {
+  to.resize(to.size() + bytes.size());
+  bytes.copy(to.data() + to.size() - bytes.size(), bytes.size());
+}
 
 }  // namespace cairn::detail

@@ -1,4 +1,4 @@
-#include "engine/table/memory/mapped_memory.h"
+#include "engine/support/mapped_memory.h"
 
 #include <sys/mman.h>
 
